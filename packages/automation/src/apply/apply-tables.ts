@@ -4,11 +4,11 @@ import { advise, remedy } from '@red/core/internal';
 import { type ApplyTableOptions, applyTable, type StoredTable, storedTables } from '@red/historisation';
 import {
   indexTable,
+  lockForChange,
   pendingChange,
   postponeMarts,
   type StoredMart,
   type TableChange,
-  tableLock,
   withDownstream,
 } from '@red/historisation/internal';
 import { applyMarts } from '@red/security-views';
@@ -56,11 +56,12 @@ async function applyTables({ db, warehouse, options, step }: ApplyContext): Prom
     ...options,
     calendarZone: calendarOf(warehouse, table).timeZone,
   });
-  // Only tables that change are locked. The locks are sorted as a load sorts them, to avoid deadlocks.
-  const locks: string[] = [];
-  for (const table of warehouse.tables)
-    if (await pendingChange(db, table, optionsOf(table))) locks.push(tableLock(table.name));
-  for (const lock of locks.sort()) await transact(db, (tx) => tx.lock(lock));
+  const changes: TableChange[] = [];
+  for (const table of warehouse.tables) {
+    const pending = await pendingChange(db, table, optionsOf(table));
+    if (pending) changes.push(pending);
+  }
+  await transact(db, (tx) => lockForChange(tx, changes));
 
   // A first load normally builds the table's indexes. Those that a loader could not get are built here.
   const loadsWithoutDdl =

@@ -10,6 +10,8 @@ import { stateCheck } from './state-check.js';
 export type ScriptPart =
   | { readonly statement: string }
   | { readonly lock: string; readonly shared: boolean; readonly isMarked: boolean }
+  /** The arguments of `lockForChange`. */
+  | { readonly gates: readonly string[]; readonly relations: readonly Fragment[] }
   /** A query that is needed only if one of these functions of RED's can write. */
   | { readonly statement: string; readonly calls: readonly QualifiedName[] }
   /** The plan has read rows of this relation, and so cannot be a script. */
@@ -118,6 +120,10 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
       lock(name, options) {
         parts.push([{ lock: name, shared: options?.shared ?? false, isMarked: !options?.waitOnly }]);
         return tx.lock(name, options);
+      },
+      lockForChange(gates, relations) {
+        parts.push([{ gates, relations }, ...gates.map((lock) => ({ lock, shared: false, isMarked: true }))]);
+        return tx.lockForChange(gates, relations);
       },
       copyIn(target, rows) {
         tx.copyIn(target, rows);

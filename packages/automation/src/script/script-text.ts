@@ -6,7 +6,7 @@ import { transactionSettings, withLiterals } from '@red/core/internal';
 // that reads a view and then edits would be in a deadlock with it.
 
 /** Below Postgres's default `deadlock_timeout`. */
-const briefWait = '400ms';
+export const limitLockWaits = "set local lock_timeout = '400ms'";
 const secondsOfAttempts = 30;
 
 /** Statements of PL/pgSQL under a comment. */
@@ -44,7 +44,7 @@ export function scriptText(
 ): string {
   const waiting = {
     comment: 'Wait for the loads and edits that must not run meanwhile.',
-    statements: [...locks, `set local lock_timeout = '${briefWait}'`],
+    statements: locks,
   };
   const block = `
 declare

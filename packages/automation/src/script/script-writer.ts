@@ -1,8 +1,19 @@
 import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
-import { advise, advisoryLock, layers, lockKey, markLock, remedy } from '@red/core/internal';
+import {
+  advise,
+  advisoryLock,
+  announceRelations,
+  closeGate,
+  layers,
+  lockBehindGates,
+  lockKey,
+  markLock,
+  remedy,
+  waitFor,
+} from '@red/core/internal';
 import type { Warehouse } from '../definition/warehouse.js';
 import { recordScript, type ScriptPart } from './record-script.js';
-import { execute, scriptText } from './script-text.js';
+import { execute, limitLockWaits, scriptText } from './script-text.js';
 import { warehouseChecks } from './warehouse-checks.js';
 
 interface Section {
@@ -61,13 +72,23 @@ export async function startScript(
     async finish() {
       const changes = sections.flatMap(({ change }) => change ?? []);
       const kept = changes.length > 0 ? sections : [];
+      const allParts = kept.flatMap(({ parts }) => parts);
       const locks = new Map(
-        kept.flatMap(({ parts }) =>
-          parts.flatMap((part) => ('lock' in part ? [[`${part.shared} ${part.lock}`, part] as const] : [])),
-        ),
+        allParts.flatMap((part) => ('lock' in part ? [[`${part.shared} ${part.lock}`, part] as const] : [])),
       );
       const requestOf = ({ lock, shared }: { lock: string; shared: boolean }) =>
         [lockKey(tx.db, lock), shared] as const;
+      const locking = allParts.flatMap((part) => {
+        if ('lock' in part) return [execute(advisoryLock(requestOf(part)))];
+        if (!('gates' in part)) return [];
+        const keys = part.gates.map((name) => lockKey(tx.db, name));
+        return [
+          execute(announceRelations(part.relations)),
+          ...keys.map((key) => execute(waitFor(closeGate(key)))),
+          limitLockWaits,
+          execute(lockBehindGates(keys, part.relations)),
+        ];
+      });
       const writers = await writingFunctions(tx);
       const statementsOf = ({ parts }: Section): string[] =>
         parts.flatMap((part) => {
@@ -81,7 +102,7 @@ export async function startScript(
       const ofCodes = changes.some(({ kind }) => kind === 'codes') ? checks.ofAllCodes : [];
       return scriptText(
         changes.map(({ summary }) => summary),
-        [...locks.values()].map((lock) => execute(advisoryLock(requestOf(lock)))),
+        [...new Set([...locking, limitLockWaits])],
         [
           {
             comment: 'Refuse a warehouse other than the one that was planned for.',

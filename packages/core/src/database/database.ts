@@ -107,6 +107,11 @@ export interface SqlTransaction extends TransactionScope, SqlQueries {
    */
   limitLockWaits(): void;
   /**
+   * Takes the named locks, and exclusive locks on the views and tables, before DDL on those. Transactions that read and
+   * take such a lock, in either order, finish first. List a view before what it reads. It calls `limitLockWaits`.
+   */
+  lockForChange(names: readonly string[], relations: readonly Fragment[]): Promise<void>;
+  /**
    * `target` is a table with its column list. Text rows are lines from `encodeFields`, each with its line end. Rows
    * are buffered by table, and sent before the next other operation.
    */

@@ -7,7 +7,7 @@ export { callbackOption, checkInput, dateOption, invalidOptions, signalOption } 
 export { type Layer, layers, type Statement, type TextRow } from '../database/database.js';
 export { sqlStateOf, transactionConflict } from '../database/database-error.js';
 export { fixedStatement } from '../database/fixed-statement.js';
-export { isJoined, joinTransaction, outerHandle } from '../database/join-transaction.js';
+export { isHosted, isJoined, joinTransaction, outerHandle } from '../database/join-transaction.js';
 export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
@@ -28,8 +28,9 @@ export {
 export { setLocal } from '../host/set-local.js';
 export { limits } from '../limits.js';
 export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
+export { announceRelations, closeGate, lockBehindGates } from '../locks/lock-gates.js';
 export { markLock } from '../locks/lock-marks.js';
-export { advisoryLock, lockKey } from '../locks/lock-waits.js';
+export { advisoryLock, lockKey, waitFor } from '../locks/lock-waits.js';
 export { retryOnDeadlock } from '../locks/retry-on-deadlock.js';
 export {
   applyNeeded,

@@ -1,7 +1,7 @@
 import type { SqlDatabase, SqlTransaction, Statement } from '../database/database.js';
 import type { Fragment } from '../sql/fragment.js';
 import { sql, withLiterals } from '../sql/fragment.js';
-import type { LockRequest } from './lock-waits.js';
+import { type LockRequest, throughGate } from './lock-gates.js';
 
 // Above read committed, a transaction that gets an advisory lock keeps its old snapshot, and would not see what the last
 // holder wrote. So each holder also updates a row, its mark: slot 0 if it is alone, and else a slot that no other
@@ -71,5 +71,5 @@ export function markLock(db: SqlDatabase, [key, shared]: LockRequest, from: Frag
 }
 
 export function markedSharedLock(db: SqlDatabase, key: bigint): Statement {
-  return markLock(db, [key, true], sql`from pg_catalog.pg_advisory_xact_lock_shared(${key}::bigint)`);
+  return markLock(db, [key, true], sql`from (select ${throughGate([key, true]).wait} offset 0) locked`);
 }

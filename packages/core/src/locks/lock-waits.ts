@@ -3,7 +3,8 @@ import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlQueries, Statement } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
 import type { PoolUsage, Release } from '../pool/pool-usage.js';
-import { type Fragment, raw, sql } from '../sql/fragment.js';
+import { sql } from '../sql/fragment.js';
+import { closeGate, type LockCalls, type LockRequest, throughGate } from './lock-gates.js';
 
 export const lockNotAvailable = '55P03';
 
@@ -27,15 +28,12 @@ export function lockKey(db: SqlDatabase, name: string): bigint {
   return BigInt.asIntN(64, BigInt(`0x${hash('sha256', `red\0${db.schema('adm')}\0${name}`).slice(0, 16)}`));
 }
 
-/** An advisory lock, and whether others may share it. */
-export type LockRequest = readonly [key: bigint, shared: boolean];
-
-function lockCall([key, shared]: LockRequest, name: string = 'pg_advisory_xact_lock'): Fragment {
-  return sql`${raw(shared ? `${name}_shared` : name)}(${key}::bigint)`;
+export function waitFor({ wait }: LockCalls): Statement {
+  return { ...sql`select ${wait}`, forEffect: true, repeated: true };
 }
 
 export function advisoryLock(request: LockRequest): Statement {
-  return { ...sql`select ${lockCall(request)}`, forEffect: true, repeated: true };
+  return waitFor(throughGate(request));
 }
 
 /** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */
@@ -48,6 +46,7 @@ export class LockWaits {
   timedOut = false;
   #takenFirst: readonly LockRequest[] = [];
   #changesTables = false;
+  #hasClosedGate = false;
   #pending = 0;
   #releasePermit: Release | undefined;
 
@@ -63,13 +62,21 @@ export class LockWaits {
     const [key, shared] = request;
     const isSame = (other: LockRequest): boolean => other[0] === key && other[1] === shared;
     if (this.#takenFirst.some(isSame)) return Promise.resolve();
-    if (!this.requested.some(isSame)) this.requested.push(request);
+    // The next attempt must not take these first: they belong behind the gate.
+    if (!this.#hasClosedGate && !this.requested.some(isSame)) this.requested.push(request);
+    return this.#take(tx, key, throughGate(request));
+  }
+
+  closeGate(tx: SqlQueries, key: bigint): Promise<unknown> {
+    this.#hasClosedGate = true;
+    return this.#take(tx, key, closeGate(key));
+  }
+
+  #take(tx: SqlQueries, key: bigint, calls: LockCalls): Promise<unknown> {
     const { pool } = this.limits;
     if (this.#pending++ === 0) this.#releasePermit = pool?.permitLongWait();
     const locked = tx.query(
-      this.#changesTables || !pool
-        ? advisoryLock(request)
-        : limitedLock(request, this.#releasePermit !== undefined),
+      this.#changesTables || !pool ? waitFor(calls) : limitedLock(calls, this.#releasePermit !== undefined),
     );
     const settled = (): void => {
       if (--this.#pending === 0) this.#releasePermit?.();
@@ -99,12 +106,12 @@ export class LockWaits {
 }
 
 /** Sets `lock_timeout` for this one lock. A long wait uses the server's own `lock_timeout`, if one is set. */
-function limitedLock(request: LockRequest, isLong: boolean): Statement {
+function limitedLock(calls: LockCalls, isLong: boolean): Statement {
   const wait = isLong ? sql`coalesce(nullif(usual, '0'), ${longWait})` : sql`${briefWait}`;
   const statement = sql`
-    select case when not ${lockCall(request, 'pg_try_advisory_xact_lock')} then concat(
+    select case when not ${calls.attempt} then concat(
       set_config('lock_timeout', ${wait}, true),
-      ${lockCall(request)},
+      ${calls.wait},
       set_config('lock_timeout', usual, true)) end
     from current_setting('lock_timeout') as usual`;
   return { ...statement, repeated: true };

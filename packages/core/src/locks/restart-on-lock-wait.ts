@@ -11,7 +11,7 @@ import {
   possibleBlockers,
   watchBlockers,
 } from './lock-blockers.js';
-import type { LockRequest } from './lock-waits.js';
+import type { LockRequest } from './lock-gates.js';
 import { LockWaits } from './lock-waits.js';
 
 export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;

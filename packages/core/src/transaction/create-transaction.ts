@@ -2,8 +2,9 @@ import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlTransaction } from '../database/database.js';
 import { hasCoreFunctions } from '../database/installed-versions.js';
 import type { Connection } from '../driver/driver.js';
+import { announceRelations, closeGate, lockBehindGates } from '../locks/lock-gates.js';
 import { markedSharedLock, markLock } from '../locks/lock-marks.js';
-import { advisoryLock, type LockWaits, lockKey } from '../locks/lock-waits.js';
+import { advisoryLock, type LockWaits, lockKey, waitFor } from '../locks/lock-waits.js';
 import { enclosingHolders, type Holder } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
 import { checkFragment, type Fragment, raw, withLiterals } from '../sql/fragment.js';
@@ -94,6 +95,18 @@ export function createTransaction({ db, connection, pipeline, holder, hooks, wai
         return allowLateAwait(query(markedSharedLock(db, key)).then(() => {}));
       const locked = waits?.lock(tx, [key, shared]) ?? query(advisoryLock([key, shared]));
       return allowLateAwait((isMarked ? query(markLock(db, [key, shared])) : locked).then(() => {}));
+    },
+    async lockForChange(names, relations) {
+      const keys = names.map((name) => lockKey(db, name));
+      query(announceRelations(relations));
+      for (const key of keys) {
+        holder.locks.add(key);
+        await (waits?.closeGate(tx, key) ?? query(waitFor(closeGate(key))));
+      }
+      tx.limitLockWaits();
+      await tx.script(lockBehindGates(keys, relations));
+      // The locks are held by now. This leaves their marks.
+      await Promise.all(names.map((name) => tx.lock(name)));
     },
     limitLockWaits: () => waits?.limitAll(tx),
     copyIn: (target, rows) => {

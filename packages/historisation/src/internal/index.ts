@@ -92,6 +92,7 @@ export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';
 export type { TableChange } from '../schema/install-table.js';
 export { definitionsLock } from '../schema/install-table.js';
+export { lockForChange } from '../schema/lock-for-change.js';
 export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
 export type { JobStore } from '../store/jobs/job-store.js';
 export { jobStoreOf, jobStoreOutsideTransaction } from '../store/jobs/job-store-of.js';

@@ -3,6 +3,7 @@ import type { TableState } from '../model/records/privacy-records.js';
 import { checkTable } from '../model/table/check-table.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { historyFormat } from '../store/postgres/history-format.js';
+import { holdTables } from '../store/postgres/hold-tables.js';
 import { storageOf } from '../store/storage-of.js';
 import type { Storage, TableStores } from '../store/stores.js';
 import { RowShape } from './row-shape.js';
@@ -16,9 +17,11 @@ export interface ReadScope {
   readonly shape: RowShape;
 }
 
+/** Every read in a transaction starts here. The table keeps the columns of this definition until that transaction ends. */
 export async function scopeOf(tx: Transaction, table: Table): Promise<ReadScope | undefined> {
   checkTable(table);
   const storage = storageOf(tx);
+  if (tx.kind === 'postgres') holdTables(tx, [table.name]);
   const stored = await storage.catalog.definition(table.name);
   if (!stored) return undefined;
   const stores = storage.table(stored);

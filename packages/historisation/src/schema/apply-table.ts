@@ -1,4 +1,4 @@
-import { type Database, migrate, type Table, transact } from '@red/core';
+import { type Database, migrate, type Table, type Transaction, transact } from '@red/core';
 import { checkInput, isTimeZone } from '@red/core/internal';
 import { z } from 'zod';
 import { checkTable } from '../model/table/check-table.js';
@@ -44,8 +44,10 @@ export async function applyTable(
   checkTable(table);
   const checked = checkInput(tableOptionsSchema, options, 'The options of applyTable()');
   const { user, keepProtection, calendarZone } = checked;
-  return withTableLock(db, table.name, async (tx) => {
-    const change = await planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone });
+  const plan = (tx: Transaction): Promise<TableChange> =>
+    planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone });
+  async function work(tx: Transaction): Promise<StoredTable> {
+    const change = await plan(tx);
     if (!changesNothing(change)) await installTable(tx, change);
     // The first load may be made by a role that cannot build them.
     if (change.next.indexes) await storageOf(tx).table(change.next).history.installDeclaredIndexes();
@@ -54,7 +56,8 @@ export async function applyTable(
     const lost = before ? weakenings(before, change.next).map(({ protection }) => protection) : [];
     await logWeakening(tx, table.name, lost, user);
     return change.next;
-  });
+  }
+  return withTableLock(db, table.name, work, plan);
 }
 
 /** What `applyTable` would change, if anything. It does not wait for loads. */

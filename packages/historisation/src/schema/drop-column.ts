@@ -19,7 +19,7 @@ import { withStoredTable } from './with-table-lock.js';
 
 /** Destroys a column's values in all of history, and in staged and rejected records. */
 export async function dropColumn(db: Database, table: Table | string, column: string): Promise<void> {
-  await withStoredTable(db, table, async (tx, previous) => {
+  function withoutColumn(previous: StoredTable): StoredTable {
     const isKept = ({ name }: { name: string }): boolean => name !== column;
     const columns = previous.columns.filter(isKept);
     const domains = previous.domains.map((domain) => ({
@@ -36,6 +36,11 @@ export async function dropColumn(db: Database, table: Table | string, column: st
         `The column ${JSON.stringify(column)} of table "${previous.name}" cannot be dropped: ${problems.join('; ')}. Nothing was changed.`,
       );
     }
+    return next;
+  }
+
+  async function drop(tx: Transaction, previous: StoredTable): Promise<void> {
+    const next = withoutColumn(previous);
     await dropFromRecords(tx, previous, columnOf(previous, column));
     await installTable(tx, { previous, next });
 
@@ -52,7 +57,8 @@ export async function dropColumn(db: Database, table: Table | string, column: st
       );
     }
     await removeDerivedData(tx, next);
-  });
+  }
+  await withStoredTable(db, table, drop, withoutColumn);
 }
 
 /**

@@ -101,11 +101,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
   for (const table of keyedTables(next).sort())
     await ensureKeyDomain(tx, { name: keyDomainOf(table), bytes: 8 });
 
-  const positionOf = (name: string | undefined): number =>
-    previous?.columns.findIndex((c) => c.name === name) ?? -1;
-  const origins = next.columns.map(({ name, formerNames }) =>
-    positionOf(name) >= 0 ? positionOf(name) : positionOf(formerNames.at(-1)),
-  );
+  const origins = columnOrigins(previous, next);
   const newLinks = referencesAsText(previous) !== referencesAsText(next);
   await storage.catalog.install({ previous, next, origins, newLinks });
   // A new table gets its indexes at the end of its first load, or from `applyTable`.
@@ -120,6 +116,15 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
     if (await stores.history.hasIndexes()) stores.links.indexParents();
   }
   await recheckDefinition(tx, previous, next, origins);
+}
+
+/** For each column of `next`, its position in `previous`, or -1 for a new column. */
+export function columnOrigins(previous: StoredTable | undefined, next: StoredTable): number[] {
+  const positionOf = (name: string | undefined): number =>
+    previous?.columns.findIndex((c) => c.name === name) ?? -1;
+  return next.columns.map(({ name, formerNames }) =>
+    positionOf(name) >= 0 ? positionOf(name) : positionOf(formerNames.at(-1)),
+  );
 }
 
 function referencesAsText(table: StoredTable | undefined): string {

@@ -7,7 +7,6 @@ import type { RowSource } from '../../store/ports/history-store.js';
 import { asSeen } from '../../store/postgres/narrow-rows.js';
 import { postgresRows } from '../../store/postgres/postgres-rows.js';
 import { versionCondition } from '../../store/postgres/version-select.js';
-import { storageOf } from '../../store/storage-of.js';
 import { selectForReader } from '../../views/secured/secured-select.js';
 import { readAsSource } from '../../views/secured-tables/secured-table-source.js';
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
@@ -17,6 +16,7 @@ import { readOneKey } from '../read-one-key.js';
 import { type CheckedReadOptions, checkReadOptions, pagedOptionsSchema } from '../read-options.js';
 import { readShortList } from '../read-short-list.js';
 import { scopeOf } from '../with-table.js';
+import { heldDefinitions } from './held-definitions.js';
 import { readerIdentity } from './reader-identity.js';
 import { visibleInMemory } from './visible-in-memory.js';
 
@@ -49,7 +49,10 @@ async function readInTransaction(
   options: CheckedReadOptions,
   reader: CheckedReader,
 ): Promise<ReadResult> {
-  const [scope, tables] = await Promise.all([scopeOf(tx, table), storageOf(tx).catalog.definitions()]);
+  const [scope, tables] = await Promise.all([
+    scopeOf(tx, table),
+    tx.kind === 'memory' ? [] : heldDefinitions(tx, table),
+  ]);
   if (!scope) return emptyResult(options);
   const stored = scope.layout.table;
   const versions: VersionQuery = {

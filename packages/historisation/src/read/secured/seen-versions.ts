@@ -10,6 +10,7 @@ import { securityIsInstalled } from '../../views/secured/secured-relations.js';
 import { selectForReader } from '../../views/secured/secured-select.js';
 import { readAsSource } from '../../views/secured-tables/secured-table-source.js';
 import type { ReadScope } from '../with-table.js';
+import { heldDefinitions } from './held-definitions.js';
 import { visibleInMemory } from './visible-in-memory.js';
 
 /** The stored versions of a table, or what a reader sees of them. */
@@ -35,13 +36,13 @@ export async function versionSource(
 }
 
 async function seenBy(scope: ReadScope, reader: CheckedReader): Promise<VersionSource> {
-  const { tx, storage, layout } = scope;
+  const { tx, layout } = scope;
   const { table } = layout;
   if (tx.kind === 'memory')
     return { select: (query) => visibleInMemory(scope, query, reader), isNarrow: true };
   if (!(await securityIsInstalled(tx))) return { select: async () => [], isNarrow: true };
 
-  const source = readAsSource(tx.db, table, await storage.catalog.definitions(), raw('true'), technical);
+  const source = readAsSource(tx.db, table, await heldDefinitions(tx, table), raw('true'), technical);
   const { select, isNarrow } = await selectForReader(tx, source, reader);
   const columns = join(table.columns.map(({ name }) => identifier(name)));
   const matching = (query: VersionQuery): Fragment =>

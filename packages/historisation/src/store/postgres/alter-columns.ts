@@ -7,7 +7,10 @@ import type { DefinitionChange } from '../ports/catalog.js';
 import { declaration } from './table-statements.js';
 
 /** Drops, renames, widens and adds columns, both in the versions and in the stored statements. */
-export function alterColumns(db: SqlDatabase, { previous, next, origins }: DefinitionChange): Fragment[] {
+export function alterColumns(
+  db: SqlDatabase,
+  { previous, next, origins }: Omit<DefinitionChange, 'newLinks'>,
+): Fragment[] {
   const earlier = previous?.columns ?? [];
   const dropped = earlier.filter((_, position) => !origins.includes(position));
   const changes = [

@@ -8,7 +8,7 @@ import { emptyViews } from '../../views/ddl/empty-views.js';
 import { installViews } from '../../views/ddl/install-views.js';
 import type { View } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
-import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
+import { martsOver, storedMarts } from '../../views/marts/stored-mart.js';
 import { dropViewFunctions } from '../../views/secured/view-function.js';
 import { dropComputedFunctions } from '../../views/secured-tables/computed-functions.js';
 import {
@@ -72,10 +72,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       tx.query(sql`insert into ${definitions} values (${next.name}, ${next.version}, ${text})`);
       const tables = await storedDefinitions(tx);
       const secured = await securedDependants(tx, next.name, tables);
-      const marts = withDownstream(
-        await storedMarts(tx),
-        ({ reads }) => !!reads.opaque || reads.tables.includes(next.name),
-      );
+      const marts = martsOver(await storedMarts(tx), [next.name]);
       await setMartsAside(tx, marts);
       // Where references remain, their views are replaced in place below.
       if (previous && newLinks && next.references.length === 0)

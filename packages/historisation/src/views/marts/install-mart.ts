@@ -1,5 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, identifier, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import {
+  type Database,
+  type Fragment,
+  identifier,
+  RedError,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
 import { advise, codecs, createAsOwner, join, raw, remedy } from '@red/core/internal';
 import { dropRelations } from '../ddl/drop-relations.js';
 import { emptyViews } from '../ddl/empty-views.js';
@@ -117,8 +125,12 @@ async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<v
 
 /** Empties the views of these marts until they are installed again, so that what they read can change meanwhile. */
 export async function setMartsAside(tx: SqlTransaction, marts: readonly StoredMart[]): Promise<void> {
-  const views = marts.flatMap((mart) => [martQuery(tx.db, mart), tx.db.name('apv', mart.name)]);
-  await emptyViews(tx, views);
+  await emptyViews(tx, viewsToSetAside(tx.db, marts));
+}
+
+/** The views of these marts, each after those that it reads. */
+export function viewsToSetAside(db: SqlDatabase, marts: readonly StoredMart[]): Fragment[] {
+  return marts.flatMap((mart) => [martQuery(db, mart), db.name('apv', mart.name)]);
 }
 
 function postponed(db: Database): { names: readonly string[] } {

@@ -124,3 +124,11 @@ export function withDownstream(
   }
   return [...found.values()];
 }
+
+/** The marts that may read one of these tables, and those that are built on them. */
+export function martsOver(marts: readonly StoredMart[], tables: readonly string[]): StoredMart[] {
+  return withDownstream(
+    marts,
+    ({ reads }) => !!reads.opaque || tables.some((name) => reads.tables.includes(name)),
+  );
+}
