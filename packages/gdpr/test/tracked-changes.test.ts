@@ -167,6 +167,24 @@ onServer('history from before a migration', (open) => {
     ]);
   });
 
+  test('is erased after a table in the middle was rebuilt, and the table below it is named', async () => {
+    const db = await open();
+    const app = await expenses(db);
+    await app.run(`
+      update app.claim set amount = 0; create table app.copy (id int primary key, user_id int, note text);
+      insert into app.copy select id, user_id, note from app.claim;
+      drop table app.claim cascade; alter table app.copy rename to claim`);
+    await trackTable(db, app.name('claim'));
+    await app.link('claim', 'users', 'user_id', { personal: ['note'] });
+    await app.link('attachment', 'claim', 'claim_id', { action: 'delete' });
+    expect(remaining(await erase(db, app.users, { id: 7 }))).toEqual(['app.attachment']);
+    await expectForgotten(db);
+    expect(await app.rows('select note, approver from history.claim where amount > 0')).toEqual([
+      'hotel null',
+      'null 8',
+    ]);
+  });
+
   test("is found through the column that a link's column has replaced, or else is named", async () => {
     const db = await open();
     const app = await expenses(db);

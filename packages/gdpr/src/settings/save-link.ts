@@ -122,6 +122,11 @@ export async function saveLink(tx: SqlTransaction, link: NewLink): Promise<void>
     where relation = ${oid}::oid and via = ${before?.via ?? via}
       and (parent = ${parentOid}::oid or (subject = ${subject} and parent is null))
     returning link`);
+  // A link to a dropped table of the same name stays on record, so that receipts name what only it could have reached.
+  tx.query(sql`
+    update ${links} set via = via || ' ' || parent::oid
+    where relation = ${oid}::oid and subject = ${subject} and via = ${via} and parent is not null
+      and not exists (select from pg_class where oid = parent)`);
   tx.query(sql`
     insert into ${links} (relation, subject, parent, via, link)
     values (${oid}::oid, ${subject}, ${parentOid}::oid, ${via}, ${JSON.stringify(record)})
