@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { defineTable } from '@red/core';
 import { drizzleViews } from '@red/core/drizzle';
 import { historise } from '@red/historisation';
@@ -7,15 +8,25 @@ import { drizzle as onNodePostgres } from 'drizzle-orm/node-postgres';
 import { drizzle as onPostgresJs } from 'drizzle-orm/postgres-js';
 import { Kysely, PostgresDialect } from 'kysely';
 import postgres from 'postgres';
+import ts from 'typescript';
 import { expect, onTestFinished, test } from 'vitest';
 import { asSuperuser, nodePostgresPool } from './support/adapters.js';
-import { runNode } from './support/child-process.js';
+import { root } from './support/child-process.js';
 import { createRole, urlOf } from './support/roles.js';
 import { fromDrivers, fromDrizzle, sample, sampleRow } from './types/sample.js';
 
-test('the programs in test/types compile, except where they expect an error', async () => {
-  const tsc = runNode(['node_modules/typescript/bin/tsc', '-p', 'test/types']);
-  expect(await tsc.catch((error) => error.stdout || error)).toBe('');
+// Only these programs are checked. `tsc` would check all the source that they import too, and take three times as long.
+test('the programs in test/types compile, except where they expect an error', () => {
+  const folder = join(root, 'test/types');
+  const { config } = ts.readConfigFile(join(folder, 'tsconfig.json'), ts.sys.readFile);
+  const { fileNames, options } = ts.parseJsonConfigFileContent(config, ts.sys, folder);
+  const program = ts.createProgram(fileNames, options);
+  const problems = fileNames.flatMap((name) => {
+    const file = program.getSourceFile(name);
+    return [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)];
+  });
+  expect(fileNames.length).toBeGreaterThan(2);
+  expect(ts.formatDiagnostics(problems, ts.createCompilerHost(options))).toBe('');
 });
 
 const kindOf = (value) => (value === null ? 'null' : value instanceof Date ? 'Date' : typeof value);

@@ -75,9 +75,10 @@ onCitus('the shards', (open) => {
     await read(db, item, { where: { value: 'c' }, limit: 5 });
 
     const history = new RegExp(`${db.schema('psa')}"[.]"item(_st)?"`);
-    const onHistory = statements.filter(
-      (statement) => history.test(statement) && !statement.includes('pg_index'),
-    );
+    // The others look at the catalogue or take a lock.
+    const touchesRows = (statement) =>
+      history.test(statement) && !/pg_index|pg_attribute|where false/.test(statement);
+    const onHistory = statements.filter(touchesRows);
     expect(new Set(onHistory.map((statement) => statement.trim().split(/\s/)[0]))).toEqual(
       new Set(['select', 'update', 'insert']),
     );
@@ -92,9 +93,7 @@ onCitus('the shards', (open) => {
 
     statements.length = 0;
     await read(db, item, { where: { id: 'k7' } });
-    expect(await planOf(statements.find((statement) => history.test(statement)))).toContain(
-      'Task Count: 1\n',
-    );
+    expect(await planOf(statements.find(touchesRows))).toContain('Task Count: 1\n');
   });
 
   test('close the right versions whatever time zone and date style the workers have', async () => {
