@@ -21,7 +21,7 @@ import {
   versions,
 } from '@red/historisation';
 import { codeCategory } from '@red/registry';
-import { actAs, grant, readAs, revoke } from '@red/security-views';
+import { actAs, applyMarts, defineMart, grant, readAs, revoke } from '@red/security-views';
 import { keyDomain } from '@red/surrogate-keys';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -217,6 +217,7 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
       'a changed table': () => put(db, wider, { ...ann, fax: '1' }),
       grant: () => grant(db, { role: 'other', table: person }),
       revoke: () => revoke(db, { role: 'member', table: person }),
+      mart: () => applyMarts(db, [defineMart({ name: 'one', sql: 'select 1 as one' })]),
       'a new key domain': () => keyDomain(db, { name: 'new' }),
       apply: () => apply(db, define({ loaders: [role] })),
       'in a transaction': () => transact(db, (tx) => erase(within(db, tx), person, ann)),

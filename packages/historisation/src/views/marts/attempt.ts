@@ -15,6 +15,8 @@ export async function attempt(
       execute ${withLiterals(statement)};
       perform set_config('red.mart_problem', '', true);
     exception when syntax_error_or_access_rule_violation or data_exception or feature_not_supported then
+      -- A role that may create nothing is at fault itself, whatever the statement says.
+      if sqlstate = '42501' and not has_schema_privilege(${tx.db.schema('adm')}, 'create') then raise; end if;
       perform set_config('red.mart_problem', sqlerrm, true);
     end`;
   await tx.script(wrap(sql`do ${withLiterals(block)}`));
