@@ -25,11 +25,20 @@ export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   };
   /** Set if the objects are the present state of another system, and so are not valid for an earlier date. */
   readonly live?: boolean;
+  /** Set if each object is one event of a change log. The load is then a partial delta, and needs no options. */
+  readonly changeLog?: ChangeLog;
   /** Sources with an equal key are on one server, and can share a snapshot. */
   snapshotKey?(): unknown;
   /** A copy of this source that reads the same snapshot as all other sources that get `shared`. */
   inSnapshot?(shared: SharedConnections, signal: AbortSignal | undefined): ObjectSource;
 };
+
+/** The fields that date, order and delete the events of a change log, as the load's options of these names do. */
+export interface ChangeLog {
+  readonly dateColumn: string;
+  readonly sequenceColumn: string;
+  readonly deleted: { readonly column: string; readonly value: string };
+}
 
 /** Objects that all have the same properties. Each column has that property's values. */
 export interface ColumnBatch {

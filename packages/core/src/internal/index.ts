@@ -69,6 +69,7 @@ export { remedy } from '../remedies/remedy.js';
 export { loggedRemedies } from '../remedies/wording.js';
 export type {
   BatchedObjects,
+  ChangeLog,
   ColumnBatch,
   Extract,
   IncrementalReading,
