@@ -97,6 +97,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     replays: run,
     ignoredNames: header,
     completesFull,
+    changeLog: record.reading.changeLog,
     alongside: closing(run, handled),
   };
   const [result] = await runLoads(db, [plan], signal);

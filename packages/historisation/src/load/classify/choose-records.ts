@@ -1,4 +1,4 @@
-import { compareText } from '@red/core/internal';
+import { codecs, compareText } from '@red/core/internal';
 import type { ParsedRecord, Problem } from '../../delivery/parsed-record.js';
 import { groupBy } from '../../model/batches.js';
 import type { TimelineRules } from '../../model/timeline/apply-statements.js';
@@ -6,11 +6,14 @@ import { rowAfter } from '../../model/timeline/apply-statements.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import { byStart, compareSequences } from '../../model/timeline/timeline.js';
 
-type Choice =
-  /** In order of time. The other records are duplicates. */
-  | { readonly accepted: readonly ParsedRecord[] }
-  /** All of the key's records are rejected; this is the reason for those that have none of their own. */
-  | { readonly problem: Problem };
+/** The records that are in neither list are duplicates. */
+interface Choice {
+  /** In order of time. */
+  readonly accepted: readonly ParsedRecord[];
+  readonly rejected: readonly Rejection[];
+}
+
+export type Rejection = readonly [record: ParsedRecord, problem: Problem];
 
 const siblingRejected: Problem = {
   code: 'KEY_REJECTED',
@@ -24,8 +27,12 @@ const overlap: Problem = { code: 'OVERLAPPING_VALIDITY', reason: 'has a key whos
 
 /** Chooses among all the records that one delivery has for one key. Their order in the delivery does not matter. */
 export function chooseRecords(records: readonly ParsedRecord[], rules: TimelineRules): Choice {
-  if (records.some(({ problem }) => problem)) return { problem: siblingRejected };
-  if (records.length === 1) return { accepted: records };
+  const rejectAll = (problem: Problem): Choice => ({
+    accepted: [],
+    rejected: records.map((record) => [record, record.problem ?? problem]),
+  });
+  if (records.some(({ problem }) => problem)) return rejectAll(siblingRejected);
+  if (records.length === 1) return { accepted: records, rejected: [] };
 
   const ordered = records.toSorted((left, right) => compareStatements(incomingOf(left), incomingOf(right)));
   const accepted: ParsedRecord[] = [];
@@ -33,13 +40,26 @@ export function chooseRecords(records: readonly ParsedRecord[], rules: TimelineR
   for (const rivals of groupBy(ordered, (record) => incomingOf(record).from).values()) {
     const { from, to } = incomingOf(rivals[0] as ParsedRecord);
     if (rules.ownValidity && (from < end || rivals.some((record) => incomingOf(record).to !== to)))
-      return { problem: overlap };
+      return rejectAll(overlap);
     end = to;
     const chosen = chooseRivals(rivals, rules);
-    if (!chosen) return { problem: rules.ownValidity ? overlap : conflict };
+    if (!chosen) return rejectAll(rules.ownValidity ? overlap : conflict);
     for (const record of chosen.reverse()) accepted.push(record);
   }
-  return { accepted };
+  return { accepted, rejected: [] };
+}
+
+/** The same for a change log. It rejects only the bad events, and those that disagree at one date and sequence number. */
+export function chooseEvents(records: readonly ParsedRecord[], rules: TimelineRules): Choice {
+  const usual = chooseRecords(records, rules);
+  if (usual.rejected.length === 0) return usual;
+  const places = groupBy(records, ({ incoming, ordinal }) =>
+    incoming ? `${incoming.from} ${codecs.numeric.identity?.(incoming.sequence as string)}` : ordinal,
+  );
+  const rejected = [...places.values()].flatMap((tied) => chooseRecords(tied, rules).rejected);
+  const bad = new Set(rejected.map(([record]) => record));
+  const good = records.filter((record) => !bad.has(record));
+  return { accepted: chooseRecords(good, rules).accepted, rejected };
 }
 
 const incomingOf = (record: ParsedRecord): IncomingStatement => record.incoming as IncomingStatement;

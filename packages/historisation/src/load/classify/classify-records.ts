@@ -3,7 +3,7 @@ import { withAbsence } from '../../model/timeline/full-runs.js';
 import { absence, type IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Target } from '../admit/open-targets.js';
 import type { LoadPlan } from '../plan/load-plan.js';
-import { chooseRecords } from './choose-records.js';
+import { chooseEvents, chooseRecords, type Rejection } from './choose-records.js';
 import type { GroupedRecords } from './group-by-key.js';
 
 /** What a delivery states about one key. */
@@ -22,33 +22,33 @@ export interface ClassifiedKey extends KeyStatements {
 export interface ClassifiedRecords {
   readonly keys: readonly ClassifiedKey[];
   readonly duplicates: readonly (readonly [record: ParsedRecord, acceptedInstead: readonly ParsedRecord[]])[];
-  readonly rejected: readonly (readonly [record: ParsedRecord, problem: Problem])[];
+  readonly rejected: readonly Rejection[];
 }
 
 /** Decides for each record whether it is accepted, a duplicate or rejected, and what that states about its key. */
 export function classifyRecords(
   { byKey, keyless }: GroupedRecords,
-  { completesFull }: Pick<LoadPlan, 'completesFull'>,
+  { completesFull, changeLog }: Pick<LoadPlan, 'completesFull' | 'changeLog'>,
   { layout, run }: Pick<Target, 'layout' | 'run'>,
 ): ClassifiedRecords {
   const scope = completesFull ? layout.time.scope(run.date) : run.scope;
   const keys: ClassifiedKey[] = [];
   const duplicates: [ParsedRecord, readonly ParsedRecord[]][] = [];
-  const rejected = keyless.map((record): [ParsedRecord, Problem] => [record, record.problem as Problem]);
+  const rejected = keyless.map((record): Rejection => [record, record.problem as Problem]);
 
   for (const [bsk, records] of byKey) {
-    const choice = chooseRecords(records, layout);
-    if ('problem' in choice) {
-      for (const record of records) rejected.push([record, record.problem ?? choice.problem]);
+    const choice = (changeLog ? chooseEvents : chooseRecords)(records, layout);
+    const { accepted } = choice;
+    for (const rejection of choice.rejected) rejected.push(rejection);
+    if (accepted.length === 0) {
       // A full delivery must not end a key whose record it rejects.
       if (run.scope)
         keys.push({ bsk, statements: [absence(run.scope, run.date, 'silent')], accepted: [], ofRecords: [] });
       continue;
     }
-    const { accepted } = choice;
-    if (accepted.length < records.length) {
-      const kept = new Set(accepted);
-      for (const record of records) if (!kept.has(record)) duplicates.push([record, accepted]);
+    if (accepted.length + choice.rejected.length < records.length) {
+      const judged = new Set([...accepted, ...choice.rejected.map(([record]) => record)]);
+      for (const record of records) if (!judged.has(record)) duplicates.push([record, accepted]);
     }
     // In a full delivery, a sequence number only chooses among a key's records.
     const ofRecords = accepted.map(({ incoming }) =>

@@ -35,6 +35,7 @@ export async function checkDelivery(
   const { run } = target;
   const counts = tally.counts(load.comparison?.unchanged);
   const missing = await missingKeys.find(counts);
+  if (plan.neverHeld) return { counts, reasons: [], ended: await missingKeys.end(missing.keys) };
   const mayEndKeys = Boolean((run.scope || plan.endsMissing) && (missing.keys.length > 0 || replacedAt));
   const lastRecord = load.extract.detectsCutRecords
     ? 'none'

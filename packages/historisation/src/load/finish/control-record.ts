@@ -33,6 +33,7 @@ export async function controlRecordOf(
       resumption: advanced?.resumption,
       completesFull: plan.completesFull || undefined,
       finalLineEnd: extract.hasFinalLineEnd?.(),
+      changeLog: plan.changeLog,
       partial: plan.partial,
       dateColumn: plan.dateColumn,
       sequenceColumn: plan.sequenceColumn,

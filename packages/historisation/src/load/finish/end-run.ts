@@ -48,7 +48,7 @@ export async function endRun(
   const table = plan.table.name;
   const { totalBytes } = extract;
   plan.onProgress?.({ table, phase: 'committing', records: counts.read, bytes: totalBytes ?? 0, totalBytes });
-  await plan.alongside?.(stores, run);
+  await plan.alongside?.(stores, run, tx);
   const message = `The delivery was loaded by force, although ${record.forced}.`;
   await finishRun(tx, run, {
     checksum: extract.checksum(),

@@ -1,4 +1,11 @@
-import { type AdvisedOption, RedError, type Remedy, type Source, type Table } from '@red/core';
+import {
+  type AdvisedOption,
+  RedError,
+  type Remedy,
+  type Source,
+  type Table,
+  type Transaction,
+} from '@red/core';
 import { advise, checkInput, invalidOptions, remedy } from '@red/core/internal';
 import type { RunHandle, RunLabels } from '@red/registry';
 import type { Transform } from '../../delivery/transformed.js';
@@ -7,10 +14,12 @@ import { checkTable } from '../../model/table/check-table.js';
 import { domainOf } from '../../model/table/domain-of.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
 import type { TableStores } from '../../store/stores.js';
+import { changeLogOf, withChangeLogOptions } from './change-log-options.js';
 import { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load-options.js';
 
 /** One load, with its options checked and every default filled in. */
-export interface LoadPlan extends Pick<Reading, 'partial' | 'dateColumn' | 'sequenceColumn' | 'deleted'> {
+export interface LoadPlan
+  extends Pick<Reading, 'changeLog' | 'partial' | 'dateColumn' | 'sequenceColumn' | 'deleted'> {
   readonly table: Table;
   readonly source: Source;
   /** How messages name the delivery. */
@@ -18,7 +27,7 @@ export interface LoadPlan extends Pick<Reading, 'partial' | 'dateColumn' | 'sequ
   readonly mode: 'full' | 'delta' | 'correction';
   /** An incremental source is read from its beginning. */
   readonly compareAll?: boolean;
-  /** With `compareAll`: the load ends the keys that the source lacks, even as a delta. */
+  /** The load ends the keys that the source lacks, even as a delta: with `compareAll`, or after a TRUNCATE. */
   readonly endsMissing?: boolean;
   readonly domain: string;
   readonly date: string;
@@ -30,6 +39,8 @@ export interface LoadPlan extends Pick<Reading, 'partial' | 'dateColumn' | 'sequ
   readonly transform?: Transform | undefined;
   readonly expectedRows?: number | undefined;
   readonly force: boolean;
+  /** The source is known to be whole, so nothing holds the delivery, and no warning says that it was forced. */
+  readonly neverHeld?: boolean;
   readonly ifLoaded: 'fail' | 'skip' | 'reverse';
   readonly cascade: boolean;
   readonly retryOf?: number | undefined;
@@ -44,12 +55,13 @@ export interface LoadPlan extends Pick<Reading, 'partial' | 'dateColumn' | 'sequ
   /** Gives the purged run, if any, that had content with this checksum. Such content is skipped. */
   readonly purgedRunOf?: ((checksum: string) => number | undefined) | undefined;
   /** More work for the load's transaction. */
-  readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
+  readonly alongside?: (stores: TableStores, run: RunHandle, tx: Transaction) => Promise<void>;
 }
 
 export function planLoad(table: Table, source: Source, options: LoadOptions): LoadPlan {
   checkTable(table);
   requireChecks(table);
+  const changeLog = changeLogOf(source);
   const {
     dataset,
     factFamily,
@@ -62,7 +74,11 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     today,
     keepMissing,
     ...given
-  } = checkInput(loadOptionsSchema, options, 'The options of the load');
+  } = checkInput(
+    loadOptionsSchema,
+    changeLog ? withChangeLogOptions(options, changeLog) : options,
+    'The options of the load',
+  );
   const readable = (source: object): boolean =>
     Symbol.iterator in source ||
     Symbol.asyncIterator in source ||
@@ -110,6 +126,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     onProgress: options.onProgress && guarded(options.onProgress),
     mode,
     endsMissing,
+    changeLog: changeLog && true,
     table,
     source,
     subject: `The ${source.fileName ? `file ${JSON.stringify(source.fileName)}` : 'delivery'} for table "${table.name}"`,

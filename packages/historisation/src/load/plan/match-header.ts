@@ -55,7 +55,8 @@ export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly
   const needsOnlyKey = plan.partial || controls[4]?.length;
   // Objects lack the delete marker if none is a deletion. That is accepted unless an ignored field could be a misnamed marker.
   const needsMarker =
-    'repeatable' in plan.source || (plan.unknownColumns !== 'refuse' && hasUndeclared(table, plan, header));
+    !plan.changeLog &&
+    ('repeatable' in plan.source || (plan.unknownColumns !== 'refuse' && hasUndeclared(table, plan, header)));
   const missing = [
     ...table.columns
       .filter(

@@ -49,6 +49,8 @@ export interface Reading {
   readonly completesFull?: boolean | undefined;
   /** For a file of lines: whether its last line had a line end. */
   readonly finalLineEnd?: boolean | undefined;
+  /** The records are events of a change log: a bad one is rejected alone, and its key's others are applied. */
+  readonly changeLog?: boolean | undefined;
   readonly partial?: boolean | undefined;
   readonly dateColumn?: string | undefined;
   readonly sequenceColumn?: string | undefined;
