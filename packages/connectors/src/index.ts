@@ -1,5 +1,12 @@
 export { type CsvRow, type CsvSource, csv } from './csv/csv.js';
 export type { CsvOptions } from './csv/csv-options.js';
+export { type DebeziumInput, debezium } from './debezium/debezium.js';
+export {
+  type DebeziumBatch,
+  type DebeziumBatchOptions,
+  debeziumBatches,
+} from './debezium/debezium-batches.js';
+export type { DebeziumOptions } from './debezium/debezium-options.js';
 export type { FileInput } from './files/file-input.js';
 export { type DatedFile, type DatedFilesOptions, datedFiles } from './folder/dated-files.js';
 export { type AnyFileOptions, type FileSource, file } from './folder/file-source.js';

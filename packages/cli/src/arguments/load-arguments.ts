@@ -1,7 +1,7 @@
 import { assignment, assignments, list, wholeNumber } from '../flag-values.js';
 import type { RedCommand } from './red-command.js';
 
-const inputFormats = ['csv', 'json', 'jsonl', 'parquet', 'xlsx'];
+const inputFormats = ['csv', 'json', 'jsonl', 'parquet', 'xlsx', 'debezium'];
 
 export function declareLoad(program: RedCommand): void {
   program
@@ -66,12 +66,23 @@ export function declareLoad(program: RedCommand): void {
     .option('--gzip', 'the content is compressed, whatever its name')
     .option('--no-gzip', 'it is not')
     .option('--max-decompressed-bytes <count>', 'the most that it may unpack to', Number)
+
+    .optionsGroup("Debezium's events, with --input-format debezium:")
+    .option('--source-table <names>', 'the table to take, if the events are of several', list)
+    .option(
+      '--encodings <column=encoding>',
+      'for events without a schema, such as paid=Timestamp',
+      assignments,
+    )
+    .option('--placeholder <text>', "the connector's placeholder for unavailable values")
+    .choice('--on-truncate <action>', 'end all rows at a truncate event, or skip it', ['end', 'skip'])
     .examples(
       'red load customers.csv --table customer --key id --date 2026-03-01',
       'red load changes.csv --table customer --mode delta --deleted op=D',
       'red load lines.xlsx --table line --key order,position --dry-run',
       'red load sales.csv --table sale --key id --personal address --references buyer=customer',
       'red load extracts/ --table customer',
+      'red load events.jsonl --table orders --input-format debezium',
       'cat customers.json | red load - --table customer --input-format json',
     )
     .runs(async () => (await import('../commands/load/load.js')).load);

@@ -8,16 +8,14 @@ import {
   type ValueFormat,
 } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
-import { afterLineEnd, CharacterFinder, notUtf8, recordTooLong } from '../files/lines.js';
+import { notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import type { FoundRecords } from '../files/record-batches.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
+import { findLines } from './find-lines.js';
 import { FlatLinePattern } from './flat-line-pattern.js';
 import { brokenJsonAdvice, isRecord, repeatedProperty } from './json-record.js';
 import { lineFinder } from './line-finder.js';
-
-/** Spaces before a record, and the byte order marks of files that were concatenated. */
-const margin = /[ \t]*(?:\xef\xbb\xbf[ \t]*){0,4}/y;
 
 /** `findRecords` checks every line and collects the header. A load calls `values` only for the lines that have changed. */
 export class LineParser {
@@ -32,24 +30,11 @@ export class LineParser {
   ) {}
 
   /** Finds the lines of a chunk that are not blank. `text` is `bytes` decoded as Latin-1. */
-  findRecords({ bytes }: Chunk, text: string, line: number): FoundRecords {
-    const [lineFeeds, returns] = [new CharacterFinder(text, '\n'), new CharacterFinder(text, '\r')];
-    const batch = { bytes, starts: [] as number[], ends: [] as number[], lines: [] as number[] };
-    for (let next = 0; next < text.length; line++) {
-      const end = Math.min(lineFeeds.from(next), returns.from(next));
-      if (end - next > limits.recordBytes) throw recordTooLong({ fileName: this.fileName, line });
-      margin.lastIndex = next;
-      const start = margin.test(text) ? margin.lastIndex : next;
-      if (start < end) {
-        if (!this.#firstLinePattern?.matches(text, start, end))
-          this.#check(bytes.toString('utf8', start, end), line);
-        batch.starts.push(start);
-        batch.ends.push(end);
-        batch.lines.push(line);
-      }
-      next = afterLineEnd(text, end);
-    }
-    return { batch, rest: bytes.subarray(text.length), line };
+  findRecords(chunk: Chunk, text: string, line: number): FoundRecords {
+    return findLines(chunk, text, line, this.fileName, (start, end, at) => {
+      if (!this.#firstLinePattern?.matches(text, start, end))
+        this.#check(chunk.bytes.toString('utf8', start, end), at);
+    });
   }
 
   #check(json: string, line: number): void {

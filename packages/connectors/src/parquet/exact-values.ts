@@ -7,8 +7,9 @@ import {
   timeText,
 } from '@red/core/internal';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
+import { decimalText, signedInteger } from '../values/decimal-text.js';
+import { geometryOf } from '../values/geometry-value.js';
 import { bytesAsText, shortestFloat } from '../values/postgres-text.js';
-import { geometryOf } from './geometry.js';
 
 // The library turns decimals into doubles and times into Dates, which lose digits. So RED asks it for the raw
 // integers, and converts those to text here.
@@ -144,14 +145,4 @@ function keyText(key: unknown): string {
   const json = canonicalJson(key);
   if (typeof json !== 'string') throw new Error('A key of a map cannot be written as JSON');
   return json;
-}
-
-function signedInteger(bytes: Uint8Array): bigint {
-  return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${Buffer.from(bytes).toString('hex')}`));
-}
-
-function decimalText(unscaled: bigint | number, scale: number): string {
-  if (scale === 0) return String(unscaled);
-  const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0');
-  return `${unscaled < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }

@@ -13,6 +13,13 @@ const cellError = invalid(
   advise`is a spreadsheet's error or a formula that is not calculated; fix the cell, calculate and save the workbook in a spreadsheet program, or set ${rejectRemedies.nullMarker} to the error`,
 );
 
+/** Any other source marks a value that it cannot read in the same way, and adds its own `#reason`. */
+function errorOf(marked: object): ParseError {
+  return '#reason' in marked && typeof marked['#reason'] === 'string'
+    ? invalid(marked['#reason'])
+    : cellError;
+}
+
 /** Turns a value from a source or a caller into stored text, NULL, or the reason why it does not fit. */
 export function readValue(
   type: ValueType,
@@ -25,7 +32,7 @@ export function readValue(
     return typeof stored !== 'string' && value.trim() === '' ? null : stored;
   }
   if (value === null || value === undefined) return null;
-  if (typeof value === 'object' && '#error' in value) return cellError;
+  if (typeof value === 'object' && '#error' in value) return errorOf(value);
   if (type === 'json') return canonicalJson(value);
   if (type === 'geometry') {
     const text = canonicalJson(value);

@@ -16,6 +16,7 @@ import { RedError, type Table } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { usageError } from '../../session/explain-error.js';
 import type { Session } from '../../session/session.js';
+import { type EventFlags, type EventTarget, openEvents, refuseEventFlags } from './load-events.js';
 
 const readers = { csv, json, jsonl: jsonLines, parquet, xlsx };
 
@@ -24,7 +25,8 @@ const fileOptionNames = [
   ...['dateFormat', 'timeZone', 'sheet', 'path', 'columns', 'binary', 'gzip', 'maxDecompressedBytes'],
 ];
 
-export type SourceFlags = AnyFileOptions & { readonly inputFormat?: keyof typeof readers };
+export type SourceFlags = AnyFileOptions &
+  EventFlags & { readonly inputFormat?: keyof typeof readers | 'debezium' };
 
 /** What the file argument names. */
 type Input = { readonly path: string; readonly isFolder: boolean } | { readonly stream: Readable };
@@ -45,10 +47,12 @@ export function findInput(session: Session, given: string): Input {
     : { stream: createReadStream(path) };
 }
 
-export function openSource(input: FileInput, flags: SourceFlags): FileSource {
+export function openSource(input: FileInput, flags: SourceFlags, target: EventTarget): FileSource {
   const options = Object.fromEntries(
     Object.entries(flags).filter(([name]) => fileOptionNames.includes(name)),
   );
+  if (flags.inputFormat === 'debezium') return openEvents(input, options, flags, target);
+  refuseEventFlags(flags);
   const hasName = typeof input === 'string' || flags.fileName !== undefined;
   const read = flags.inputFormat ? readers[flags.inputFormat] : hasName ? file : csv;
   return read(input, options);

@@ -9,6 +9,7 @@ import { confirm } from '../../session/confirm.js';
 import { usageError } from '../../session/explain-error.js';
 import { tableNotFound } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
+import { type EventTarget, rowEnder } from './load-events.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
 import { printDryRun, sayLoaded } from './report-load.js';
@@ -34,9 +35,11 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
 
   const content: FileInput =
     'path' in input ? input.path : known ? input.stream : await buffered(input.stream, session.signal);
-  const source = openSource(content, flags);
+  const target: EventTarget = { known, endRows: flags.dryRun ? undefined : rowEnder(session, flags) };
+  const source = openSource(content, flags, target);
   // The file is read before the database is created, so that a usage error leaves no database behind.
   const table = known ?? (await newTable(source, flags, tables, session.signal));
+  target.table = table;
   const options = {
     ...(await loadOptions(session, flags, known)),
     businessDate: flags.date ?? namedDate(source, table, flags),
@@ -127,12 +130,14 @@ async function loadFolder(
         'Leave out --date, --file-name, --if-loaded and --dry-run, or name one file.',
     );
   }
+  const target: EventTarget = { known, endRows: rowEnder(session, flags) };
   const files = await datedFiles(folder, {
     businessTime: known?.businessTime,
     dateFormat: flags.dateFormat,
-    open: (path) => openSource(path, flags),
+    open: (path) => openSource(path, flags, target),
   });
   const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
+  target.table = table;
   const results = await backfill(await session.openOrCreate('to load'), table, files, {
     ...(await loadOptions(session, flags, known)),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),

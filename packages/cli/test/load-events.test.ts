@@ -1,0 +1,46 @@
+import { applyTable } from '@red/historisation';
+import { expect, test } from 'vitest';
+import { event, lines, orders, statesOf, withSchema } from '../../connectors/test/debezium-events.js';
+import { shell } from './shell.js';
+
+const load = '--table orders --input-format debezium';
+const events = [
+  event('c', { id: 1, state: 'new' }, 1),
+  event('c', { id: 9, state: 'other' }, 2, 2, { table: 'returns' }),
+  event('c', { id: 2, state: 'new' }, 3),
+  event('d', { id: 2, state: '' }, 4),
+  event('t', null, 5),
+  event('c', { id: 3, state: 'new' }, 6),
+];
+
+test('events make a new table, and each refusal names its flag', async () => {
+  const { red, done, json } = shell({ 'events.jsonl': lines(...events.map((each) => withSchema(each))) });
+  const line = `load events.jsonl ${load} --key id`;
+  expect((await red(line)).stderr).toContain('--source-table');
+  expect((await red(`${line} --source-table orders`)).stderr).toContain('--on-truncate end');
+  await done(`${line} --source-table orders --on-truncate end`);
+  expect(await json('show orders')).toEqual([{ id: '3', state: 'new' }]);
+  expect(await json('show orders --on 2026-03-01T00:00:04Z')).toEqual([{ id: '1', state: 'new' }]);
+});
+
+test('events without a schema go into a known table, also from a pipe', async () => {
+  const { red, done, database } = shell();
+  const piped = lines(
+    event('c', { id: 1, state: 0 }, 1),
+    event('t', null, 2),
+    event('u', { id: 1, state: '?' }, 3),
+  );
+  const line = `load - ${load} --encodings state=Date --placeholder ?`;
+  expect((await red(`${line} --on-truncate skip --key id`, { piped })).stderr).toContain('red.config.ts');
+  await applyTable(database, orders);
+  await done(`${line} --on-truncate end --dry-run`, { piped });
+  await done(`${line} --on-truncate skip`, { piped });
+  expect(await statesOf(database, 1)).toEqual(['1970-01-01 [1,)']);
+});
+
+test('the flags for events are refused for other formats', async () => {
+  const { red } = shell({ 'a.csv': 'id\n1\n' });
+  expect((await red('load a.csv --table t --key id --source-table t')).stderr).toContain(
+    'need --input-format debezium',
+  );
+});

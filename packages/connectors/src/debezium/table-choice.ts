@@ -1,0 +1,55 @@
+import { foldName } from '@red/core/internal';
+import type { Fields } from './exact-numbers.js';
+import { LogClock } from './log-clock.js';
+import { Refusal } from './refusal.js';
+
+/** What the readings of one stream share, so that its batches are judged as one file would be. */
+export class StreamMemory {
+  /** By server, since positions on two servers cannot be compared. */
+  readonly clocks = new Map<unknown, LogClock>();
+  /** For each name in the option `table`, the one table that it stands for. */
+  readonly tables = new Map<string | undefined, string>();
+  /** The header of the last reading that had events. */
+  header: readonly string[] = [];
+
+  clockOf(server: unknown): LogClock {
+    if (!this.clocks.has(server)) this.clocks.set(server, new LogClock());
+    return this.clocks.get(server) as LogClock;
+  }
+}
+
+const joined = (...parts: unknown[]): string =>
+  parts.filter((part) => part && typeof part === 'string').join('.');
+
+/** Gives a test for the events that the option `table` chooses. It refuses to let one name stand for two tables. */
+export function tableChoice(
+  option: string | readonly string[] | undefined,
+  { tables }: StreamMemory,
+): (source: Fields) => boolean {
+  const wanted = option === undefined ? [undefined] : [option].flat();
+  const chosen = new Map<string, boolean>();
+
+  function isChosen(fullName: string, topic: string): boolean {
+    const index = wanted.findIndex(
+      (name) =>
+        name === undefined ||
+        foldName(`.${fullName}`).endsWith(foldName(`.${name}`)) ||
+        foldName(topic) === foldName(name),
+    );
+    if (index < 0) return false;
+    const first = tables.get(wanted[index]) ?? fullName;
+    tables.set(wanted[index], first);
+    if (first === fullName) return true;
+    throw new Refusal(
+      'UNSUPPORTED_EVENT',
+      `the events are of two tables, ${JSON.stringify(first.slice(0, 200))} and ${JSON.stringify(fullName.slice(0, 200))}`,
+      'Choose one with the table option, which is --source-table in `red load`, or list both to merge them',
+    );
+  }
+
+  return ({ name, db, schema, table, collection }) => {
+    const fullName = joined(name, db, schema, table ?? collection);
+    if (!chosen.has(fullName)) chosen.set(fullName, isChosen(fullName, joined(name, schema, table)));
+    return chosen.get(fullName) as boolean;
+  };
+}

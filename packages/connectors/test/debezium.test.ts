@@ -1,0 +1,472 @@
+import { createReadStream } from 'node:fs';
+import { Readable } from 'node:stream';
+import { gzipSync } from 'node:zlib';
+import { debezium } from '@red/connectors';
+import { defineTable, inMemory } from '@red/core';
+import { historise, read, rejects, replayRejects, verify, versions } from '@red/historisation';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { onEveryAdapter, scratchFile } from '../../../test/support/adapters.js';
+import {
+  base64Of,
+  event,
+  lines,
+  orders,
+  positions,
+  secondOf,
+  start,
+  statesOf,
+  text,
+  withSchema,
+} from './debezium-events.js';
+import { all } from './load-file.js';
+
+const order = (id, state) => ({ id, state });
+const load = (db, events, options = {}, loadOptions = {}) =>
+  historise(db, options.into ?? orders, debezium(events, { into: orders, ...options }), loadOptions);
+const refusal = (code, message) => expect.objectContaining({ code, message: expect.stringMatching(message) });
+const life = [
+  event('r', order(1, 'new'), 0),
+  event('u', order(1, 'paid'), 1),
+  event('d', { id: 1, state: '' }, 2),
+  null,
+  event('c', order(1, 'back'), 3),
+];
+const lived = ['new [0,1)', 'paid [1,2)', 'back [3,)'];
+
+onEveryAdapter("Debezium's events", (open, adapter) => {
+  test('load from a file without any option, which enters once', async () => {
+    const db = await open();
+    const path = scratchFile(
+      'events.jsonl.gz',
+      gzipSync(lines(...life.map((each) => each && withSchema(each)))),
+    );
+    const { counts } = await historise(db, orders, debezium(path));
+    expect(counts).toMatchObject({ read: 4, rejected: 0 });
+    expect(await statesOf(db, 1)).toEqual(lived);
+    await expect(historise(db, orders, debezium(path))).rejects.toMatchObject({ code: 'ALREADY_LOADED' });
+  });
+
+  test('that are bad are rejected with their lines, and take no other with them', async () => {
+    const db = await open();
+    const good = [1, 2, 3, 4, 5, 6, 7, 8].map((n) => event(n === 1 ? 'c' : 'u', order(1, `s${n}`), n));
+    const file = lines(
+      'null',
+      '',
+      '{"op":"u","after":{"id":1,"state":"s3cret\0',
+      { ...good[0], op: 'x' },
+      { ...good[0], after: null },
+      event('u', order(1, 'far'), 1e9, 3),
+      event('u', order(1, 'lost'), 2, 2, { lsn: null, sequence: null }),
+      '[1]',
+      event('u', order(1, 'nul\0'), 9),
+      ...good,
+    );
+    const run = await load(db, file);
+    const found = await rejects(db, orders);
+    expect(found.map(({ line, reason }) => [line, reason])).toEqual(
+      [
+        /not JSON/,
+        /op is none of/,
+        /no row in after/,
+        /a day ahead/,
+        /no position/,
+        /not a JSON object/,
+        /NUL/,
+      ].map((reason, index) => [3 + index, expect.stringMatching(reason)]),
+    );
+    expect(found[0].record).toContain('s3cret');
+    expect(found[0].reason).not.toContain('s3cret');
+    expect(await statesOf(db, 1)).toHaveLength(8);
+
+    const fix = (fields, { line }) => (line === 9 ? { ...fields, state: 'fixed' } : 'discard');
+    await replayRejects(db, orders, { run: run.id, fix });
+    expect(await read(db, orders)).toEqual([order(1, 'fixed')]);
+  });
+
+  test('stop at a truncate event, or end the rows that were before it', async () => {
+    const db = await open();
+    await load(db, [event('c', order(1, 'old'), 0)]);
+    const events = [
+      event('c', order(2, 'early'), 1),
+      event('c', order(3, 'just before'), 2, 2),
+      event('t', null, 2, 3),
+      event('c', order(4, 'just after'), 2, 4),
+      event('c', order(1, 'again'), 3, 5),
+    ];
+    await expect(load(db, events)).rejects.toEqual(
+      refusal('UNSUPPORTED_EVENT', /line 3.*truncated.*onTruncate/),
+    );
+    const onTruncate = (businessDate) => historise(db, orders, [], { businessDate, force: true });
+    for (const delivered of [events, events, events.slice(2)]) {
+      await load(db, delivered, { onTruncate });
+      expect(await read(db, orders)).toEqual([order(1, 'again'), order(4, 'just after')]);
+      expect(await statesOf(db, 1)).toEqual(['old [0,2)', 'again [3,)']);
+      expect(await statesOf(db, 2)).toEqual(['early [1,2)']);
+    }
+  });
+
+  const columns = { id: 'integer', total: 'numeric', paid: 'timestamp', note: 'text' };
+  const change = fc.record({
+    id: fc.integer({ min: 1, max: 3 }),
+    deletes: fc.constantFrom(false, false, false, true),
+    wait: fc.constantFrom(0, 0, 1),
+    cents: fc.oneof(fc.bigInt(-300n, 300n), fc.bigInt(-(10n ** 24n), 10n ** 24n)),
+    paid: fc.integer({ min: -1e12, max: 4e12 }),
+    keepsNote: fc.boolean(),
+    loads: fc.array(fc.integer({ min: 0, max: 2 }), { minLength: 1, maxLength: 2 }),
+    place: fc.nat(),
+  });
+  const decimalText = (cents) =>
+    `${cents < 0n ? '-' : ''}${String(cents < 0n ? -cents : cents)
+      .padStart(3, '0')
+      .replace(/..$/, '.$&')}`;
+  const decimalModes = [
+    [
+      'Decimal(2)',
+      { type: 'bytes', name: 'org.apache.kafka.connect.data.Decimal', parameters: { scale: '2' } },
+      base64Of,
+    ],
+    [
+      'VariableScaleDecimal',
+      { type: 'struct', name: 'io.debezium.data.VariableScaleDecimal' },
+      (cents) => ({ scale: 2, value: base64Of(cents) }),
+    ],
+    ['plain', { type: 'string' }, decimalText],
+  ];
+  const timeModes = [
+    ['Timestamp', (time) => time],
+    ['MicroTimestamp', (time) => time * 1000],
+    ['NanoTimestamp', (time) => `#${BigInt(time) * 1_000_000n}`],
+    ['ZonedTimestamp', (time) => new Date(time).toISOString()],
+    ['IsoTimestamp', (time) => new Date(time).toISOString()],
+  ];
+
+  test('give the timeline of the source, in any encoding, order and number of deliveries', async () => {
+    const db = await open();
+    let tables = 0;
+    const property = fc.asyncProperty(
+      fc.array(change, { minLength: 1, maxLength: 14, size: 'max' }),
+      fc.constantFrom(...Object.keys(positions)),
+      fc.constantFrom(...decimalModes),
+      fc.constantFrom(...timeModes),
+      fc.boolean(),
+      async (changes, connector, [decimals, totalSchema, encodeTotal], [times, encodePaid], hasSchema) => {
+        const into = defineTable({ name: `t${++tables}`, key: ['id'], businessTime: 'timestamp', columns });
+        const schema = {
+          id: { type: 'int32' },
+          total: totalSchema,
+          paid: { name: `io.debezium.time.${times}` },
+          note: { type: 'string' },
+        };
+        const [rows, atSeconds, deliveries] = [new Map(), [], [[], [], []]];
+        let second = 0;
+        changes.forEach(({ id, deletes, wait, cents, paid, keepsNote, loads, place }, n) => {
+          second += wait;
+          const old = rows.get(id);
+          const op = old ? (deletes ? 'd' : 'u') : second === 0 && n === 0 ? 'r' : 'c';
+          const isKept = old && keepsNote;
+          const row = {
+            id,
+            total: decimalText(cents),
+            paid: new Date(paid).toISOString(),
+            note: isKept ? old.note : `n${n}`,
+          };
+          if (op === 'd') rows.delete(id);
+          else rows.set(id, row);
+          atSeconds[second] = new Map(rows);
+          const sent = {
+            id,
+            total: encodeTotal(cents),
+            paid: encodePaid(paid),
+            note: isKept ? '__debezium_unavailable_value' : row.note,
+          };
+          for (const [attempt, index] of loads.entries()) {
+            // A connector that restarts sends its events again, at a later time.
+            const envelope = { ...event(op, sent, second, n, { connector }), ts_ms: start + attempt };
+            deliveries[index].push({
+              place,
+              line: text(hasSchema ? withSchema(envelope, schema) : envelope),
+            });
+          }
+        });
+
+        const options = hasSchema ? {} : { into, encodings: { total: decimals, paid: times } };
+        for (const delivery of deliveries) {
+          const events = delivery.toSorted((left, right) => left.place - right.place).map(({ line }) => line);
+          expect((await historise(db, into, debezium(events, options))).counts.rejected).toBe(0);
+        }
+        for (const id of [1, 2, 3]) {
+          const stored = await versions(db, into, { id });
+          const rowAt = (at) =>
+            stored.findLast(({ from, to }) => secondOf(from) <= at && at < (secondOf(to) || Infinity))?.row;
+          for (let at = 0; at <= second; at++) expect(rowAt(at)).toEqual(atSeconds[at]?.get(id));
+        }
+      },
+    );
+    const effort = Number(process.env.RED_TEST_EFFORT ?? 1);
+    await fc.assert(property, {
+      seed: Number(process.env.RED_TEST_SEED ?? 1),
+      numRuns: effort * (adapter === 'memory' ? 150 : 4),
+    });
+    if (adapter !== 'memory') expect((await verify(db)).problems).toEqual([]);
+  });
+});
+
+describe('the input', () => {
+  const texts = life.map((each) => each && text(each));
+  const bytes = texts.map((each) => each && Buffer.from(each));
+  async function* slowly(items) {
+    yield* items;
+  }
+  const file = lines(...life);
+  test.each(
+    Object.entries({
+      'parsed envelopes': () => life,
+      'JSON text': () => slowly(texts),
+      bytes: () => slowly(bytes),
+      'messages of node-rdkafka': () =>
+        Readable.from(bytes.map((value, offset) => ({ key: Buffer.from('{"id":1}'), value, offset }))),
+      'messages of kafkajs': () =>
+        bytes.map((value) => ({ topic: 't', partition: 0, message: { key: null, value } })),
+      'a dump of kcat': () => lines(...texts.map((payload) => ({ topic: 't', key: '{"id":1}', payload }))),
+      'wrappers with a null schema': () => life.map((payload) => ({ schema: null, payload })),
+      'a stream of bytes': () => createReadStream(scratchFile('e.jsonl', file), { highWaterMark: 7 }),
+      'a web stream': () => new Response(file).body,
+    }),
+  )('may be %s', async (_, input) => {
+    const db = inMemory();
+    expect((await load(db, input())).counts).toMatchObject({ read: 4, rejected: 0 });
+    expect(await statesOf(db, 1)).toEqual(lived);
+  });
+
+  test('may have messages that are about no row', async () => {
+    const { source } = life[0];
+    const others = [
+      { ts_ms: start },
+      { schema: { type: 'struct', fields: [{ field: 'ts_ms' }] }, payload: { ts_ms: start } },
+      { status: 'BEGIN', id: '7:100', event_count: null, data_collections: null },
+      { status: 'END', id: '7:100', event_count: 1, data_collections: [] },
+      { source, databaseName: 'sales', ddl: 'alter table orders add x int', tableChanges: [] },
+      { op: 'm', source: { ...source, table: '' }, message: { prefix: 'p', content: 'AQ==' } },
+      Buffer.alloc(0),
+    ];
+    expect((await load(inMemory(), others)).counts).toMatchObject({ read: 0 });
+    expect((await load(inMemory(), [...others, life[0]])).counts).toMatchObject({ read: 1, added: 1 });
+  });
+
+  test.each([
+    ['flattened', { id: 1, state: 's3cret' }, /ExtractNewRecordState/],
+    ['flattened with added fields', { id: 1, state: 's3cret', __deleted: 'false' }, /ExtractNewRecordState/],
+    ['of MongoDB', event('c', '{"_id":"s3cret"}', 0, 0, { connector: 'mongodb' }), /MongoDB.*mongodb\(\)/],
+    [
+      'of another connector',
+      event('c', order(1, 's3cret'), 0, 0, { connector: 'vitess' }),
+      /"vitess" is not known/,
+    ],
+    ['Avro', Buffer.from('\0\0\0\0\x01s3cret'), /Avro/],
+  ])('is refused if it is %s', async (_, message, cause) => {
+    const error = await load(inMemory(), [message], {}, { force: true }).catch((thrown) => thrown);
+    expect(error).toEqual(refusal('UNSUPPORTED_EVENT', cause));
+    expect(error.message).not.toContain('s3cret');
+  });
+
+  test('is refused if nothing in it is an event', async () => {
+    const pretty = Buffer.from(JSON.stringify(life[0], null, 2));
+    await expect(historise(inMemory(), orders, debezium(pretty))).rejects.toEqual(
+      refusal('UNSUPPORTED_EVENT', /line 1.*one line/),
+    );
+  });
+
+  test('gives a program one object for each event', async () => {
+    expect(await all(debezium(life.slice(1, 4)))).toEqual([
+      { ...order(1, 'paid'), 'red.time': '2026-03-01T00:00:01Z', 'red.sequence': expect.any(String) },
+      {
+        ...order(1, ''),
+        'red.time': '2026-03-01T00:00:02Z',
+        'red.sequence': expect.any(String),
+        'red.deleted': true,
+      },
+    ]);
+  });
+
+  test.each([
+    { encodings: { a: 'Decimal' } },
+    { encodings: { a: 'Days' } },
+    { placeholder: 'hex:1' },
+    { into: 'orders' },
+    { nullMarker: '' },
+  ])('has its options checked: %j', (options) =>
+    expect(() => debezium([], options)).toThrow(refusal('INVALID_OPTIONS', /debezium/)),
+  );
+});
+
+describe('events of several tables', () => {
+  const mixed = [
+    event('c', order(1, 'public'), 1),
+    event('c', order(2, 'archive'), 2, 2, { schema: 'archive' }),
+    event('c', { id: 3, name: 'Ann' }, 3, 3, { table: 'customers' }),
+    event('t', null, 4, 4, { table: 'customers' }),
+  ];
+
+  test.each([undefined, 'orders'])('are not mixed under the name %s', async (table) => {
+    await expect(load(inMemory(), mixed, { table })).rejects.toEqual(
+      refusal('UNSUPPORTED_EVENT', /line 2.*public\.orders.*archive\.orders/),
+    );
+  });
+
+  test.each([
+    ['PUBLIC.orders', ['public']],
+    ['sales.archive.orders', ['archive']],
+    ['shop.public.orders', ['public']],
+    [
+      ['public.orders', 'archive.orders'],
+      ['public', 'archive'],
+    ],
+  ])('are chosen by %j', async (table, states) => {
+    const db = inMemory();
+    await load(db, mixed, { table });
+    expect((await read(db, orders)).map(({ state }) => state)).toEqual(states);
+  });
+
+  test('of one file enter once for each table', async () => {
+    const [db, path] = [inMemory(), scratchFile('all.jsonl', lines(...mixed))];
+    for (const table of ['public.orders', 'archive.orders']) await load(db, path, { table });
+    expect(await read(db, orders)).toHaveLength(2);
+  });
+});
+
+describe('the order of changes', () => {
+  async function statesAfter(...loads) {
+    const db = inMemory();
+    for (const events of loads) await load(db, events);
+    return statesOf(db, 1);
+  }
+
+  test.each(Object.keys(positions))(
+    'of %s is that of the log, where the clock went back',
+    async (connector) => {
+      const [first, second] = [
+        event('c', order(1, 'new'), 5, 1, { connector }),
+        event('u', order(1, 'paid'), 4, 2, { connector }),
+      ];
+      const third = event('u', order(1, 'sent'), 6, 3, { connector });
+      expect(await statesAfter([first, second])).toEqual(['paid [5,)']);
+      expect(await statesAfter([first, second, third, first, second])).toEqual(['paid [5,6)', 'sent [6,)']);
+    },
+  );
+
+  test('puts a snapshot below a change that follows it, even with an earlier time or LSN', async () => {
+    const snapshot = event('r', order(1, 'new'), 5, 10, { sequence: '[null,"1070"]' });
+    expect(await statesAfter([snapshot, event('u', order(1, 'paid'), 4, 11)])).toEqual(['paid [5,)']);
+    expect(await statesAfter([event('u', order(1, 'paid'), 5, 9)], [snapshot])).toEqual(['paid [5,)']);
+  });
+
+  test('puts an incremental snapshot, which may have no position, between the changes around it', async () => {
+    const mysql = { connector: 'mysql' };
+    const snapshot = event('r', order(1, 'read'), 9, 0, {
+      ...mysql,
+      snapshot: 'incremental',
+      file: '',
+      pos: 0,
+    });
+    const earlier = event('u', order(1, 'new'), 1, 1, mysql);
+    expect(await statesAfter([earlier, snapshot])).toEqual(['new [1,9)', 'read [9,)']);
+    expect(await statesAfter([earlier, snapshot, event('u', order(1, 'paid'), 2, 2, mysql)])).toEqual([
+      'new [1,9)',
+      'paid [9,)',
+    ]);
+  });
+
+  test('keeps the commit time of Postgres transactions that interleave', async () => {
+    const early = event('c', order(1, 'early'), 1, 0, { lsn: 110, sequence: '["90","110"]' });
+    const late = event('c', order(2, 'late'), 2, 0, { lsn: 100, sequence: '["150","100"]' });
+    expect(await statesAfter([late, early])).toEqual(['early [1,)']);
+  });
+
+  test('tells LSNs past 2^53 apart', async () => {
+    const at = (state, lsn) => text(event('u', order(1, state), 1, 0, { lsn, sequence: undefined }));
+    expect(
+      await statesAfter([at('second', '#9007199254740993')], [at('first', '#9007199254740992')]),
+    ).toEqual(['second [1,)']);
+  });
+
+  test('is that of sending, where positions are equal', async () => {
+    const at = (op, state, ts_us) => ({ ...event(op, order(1, state), 1, 1, { connector: 'mysql' }), ts_us });
+    expect(await statesAfter([at('u', 'second', 2), at('c', 'first', 1)])).toEqual(['second [1,)']);
+    expect(await statesAfter([at('c', 'moved', 1), at('d', 'old', 1)])).toEqual(['moved [1,)']);
+  });
+
+  test("goes by microseconds, and by Oracle's commit", async () => {
+    const db = inMemory();
+    await load(db, [event('c', order(1, 'a'), 1, 1, { ts_us: start * 1000 + 1_000_007 })]);
+    expect((await versions(db, orders, { id: 1 }))[0].from).toBe('2026-03-01T00:00:01.000007Z');
+    expect(
+      await statesAfter([
+        event('c', order(1, 'a'), 1, 1, { connector: 'oracle', commit_ts_ms: start + 3000 }),
+      ]),
+    ).toEqual(['a [3,)']);
+  });
+
+  test("within a day holds for a table of dates, in that table's zone", async () => {
+    const into = defineTable({
+      name: 'daily',
+      key: ['id'],
+      timeZone: 'America/New_York',
+      columns: { id: 'integer', state: 'text' },
+    });
+    const db = inMemory();
+    await load(db, [event('r', order(1, 'read again'), 9)], { into });
+    await load(db, [event('u', order(1, 'paid'), 1)], { into });
+    expect(await versions(db, into, { id: 1 })).toMatchObject([
+      { from: '2026-02-28', row: { state: 'read again' } },
+    ]);
+  });
+});
+
+describe('the shape of rows', () => {
+  test('a changed key ends one row and adds another, and an update that hides one is rejected', async () => {
+    const db = inMemory();
+    const hidden = event('u', order(3, 'new'), 3, 3, { before: order(2, 'new') });
+    await load(db, [
+      event('c', order(1, 'new'), 1),
+      event('d', order(1, 'new'), 2),
+      null,
+      event('c', order(2, 'new'), 2),
+      hidden,
+    ]);
+    expect([await statesOf(db, 1), await statesOf(db, 2)]).toEqual([['new [1,2)'], ['new [2,)']]);
+    expect(await rejects(db, orders)).toMatchObject([
+      { line: 5, reason: expect.stringMatching(/changes the key/) },
+    ]);
+  });
+
+  test('a column that the source adds is NULL before', async () => {
+    const db = inMemory();
+    const events = [event('c', order(1, 'new'), 1), event('c', { ...order(2, 'new'), note: 'x' }, 2)];
+    await load(db, events, {}, { unknownColumns: 'add' });
+    expect(await read(db, orders)).toMatchObject([{ id: 1 }, { id: 2 }]);
+  });
+
+  test('a column that no event has is NULL if it is optional, and else is refused', async () => {
+    const withNote = (note) =>
+      defineTable({
+        name: 'o',
+        key: ['id'],
+        businessTime: 'timestamp',
+        columns: { id: { type: 'integer', from: 'No' }, note },
+      });
+    const [db, into, events] = [
+      inMemory(),
+      withNote({ type: 'text', optional: true }),
+      [event('c', { NO: 1 }, 1)],
+    ];
+    await expect(load(db, events, { into: withNote('text') })).rejects.toEqual(
+      refusal('MISSING_COLUMN', /lack "note"/),
+    );
+    await load(db, events, { into });
+    expect(await read(db, into)).toEqual([{ id: 1, note: null }]);
+    await load(db, [event('d', { NO: 1 }, 2)], { into });
+    expect(await read(db, into)).toEqual([]);
+  });
+});
