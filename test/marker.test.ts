@@ -267,7 +267,7 @@ const storeOnlyNames = `
 /** `restrict` numbers a key as a load does, and an erasure renames that. */
 const storeNoText = `
   actAs addWorkingDays alreadyLoaded applyRetention businessDay category.dismiss changes checkSecurity claimRun closeBatch
-  columnsOf commitRuns connect csv currentInstant datedFiles defineCalendar defineMart defineReversal defineTable defineWarehouse diff
+  columnsOf commitRuns connect csv currentInstant datedFiles debezium debeziumBatches defineCalendar defineMart defineReversal defineTable defineWarehouse diff
   domain.lookup domain.lookupMany domain.naturalKey domain.naturalKeys dropColumn dropMart dropTable dueDate encodeFields
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
