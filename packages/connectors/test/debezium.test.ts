@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { debezium } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
+import { erase } from '@red/gdpr';
 import { historise, read, rejects, replayRejects, verify, versions } from '@red/historisation';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -299,6 +300,17 @@ describe('the input', () => {
   ])('has its options checked: %j', (options) =>
     expect(() => debezium([], options)).toThrow(refusal('INVALID_OPTIONS', /debezium/)),
   );
+});
+
+test("an erased person's bad events are removed, and later ones are not stored", async () => {
+  const into = defineTable({ name: 'people', key: ['id'], businessTime: 'timestamp', columns: { id: 'integer', state: { type: 'text', personal: true } } });
+  const db = inMemory();
+  const bad = event('u', order(1, 'Ann Lovell'), 2, 2, { lsn: null, sequence: null });
+  await load(db, [event('c', order(1, 'Ann Lovell'), 1), bad, text(bad).slice(0, -9)], { into }, { force: true });
+  expect(await rejects(db, into)).toHaveLength(2);
+  await erase(db, into, { id: 1 });
+  await load(db, [bad], { into }, { force: true });
+  expect(JSON.stringify(await rejects(db, into))).not.toContain('Lovell');
 });
 
 describe('events of several tables', () => {

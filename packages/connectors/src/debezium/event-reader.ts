@@ -1,12 +1,10 @@
 import { dayInZone, timestampText } from '@red/core/internal';
-import { ColumnDecoders, columnFor } from './column-decoders.js';
 import type { DebeziumOptions } from './debezium-options.js';
-import type { Decoder } from './decode-value.js';
 import { isKnownConnector, microsecondsOf, type Position, positionOf, timeOf } from './event-position.js';
-import { type Change, isReservedField, messageText } from './event-records.js';
+import { type Change, messageText } from './event-records.js';
 import { type Fields, hasFields } from './exact-numbers.js';
 import type { Message } from './message-parser.js';
-import { placeholderTest } from './placeholder.js';
+import { RowReader } from './row-reader.js';
 import { Refusal } from './refusal.js';
 import { type StreamMemory, tableChoice } from './table-choice.js';
 import { errorValue, Unreadable } from './unreadable.js';
@@ -16,8 +14,6 @@ export interface Truncation {
 }
 
 const flattened = "remove the connector's ExtractNewRecordState transformation, which drops the envelope";
-const unavailableInNewRow =
-  'is unavailable in an event that adds its row; in Postgres set REPLICA IDENTITY FULL, or let Debezium reselect the column';
 
 /** A heartbeat, the begin or end of a transaction, a change of the schema, or a message of an application. */
 function isAboutNoRow(payload: Fields): boolean {
@@ -41,9 +37,7 @@ function sequenceOf({ op, ts_us, ts_ms }: Fields, time: number, position: Positi
 /** Reads what one envelope says about the chosen table. It throws `Unreadable` or `Refusal`. */
 export class EventReader {
   readonly #isChosen: (source: Fields) => boolean;
-  readonly #isPlaceholder: (value: unknown) => boolean;
-  readonly #decoders: ColumnDecoders;
-  readonly #inKey = new Map<string, boolean>();
+  readonly #rows: RowReader;
 
   constructor(
     private readonly options: DebeziumOptions,
@@ -51,11 +45,11 @@ export class EventReader {
     isLoad: boolean,
   ) {
     this.#isChosen = tableChoice(options.table, memory);
-    this.#isPlaceholder = placeholderTest(options.placeholder);
-    this.#decoders = new ColumnDecoders(options, isLoad);
+    this.#rows = new RowReader(options, isLoad);
   }
 
-  read({ payload, schema }: Message): Change | Truncation | undefined {
+  read(message: Message): Change | Truncation | undefined {
+    const { payload } = message;
     if (isAboutNoRow(payload)) return undefined;
     const { op, source } = payload;
     if ('__op' in payload || '__deleted' in payload)
@@ -65,80 +59,35 @@ export class EventReader {
     if (!hasFields(source)) throw new Unreadable('the event has no source');
     if (!this.#isChosen(source)) return undefined;
     if (!isKnownConnector(source)) throw otherConnector(source);
-    if (op !== 'r' && op !== 'c' && op !== 'u' && op !== 'd' && op !== 't')
-      throw new Unreadable("the event's op is none of r, c, u, d, t and m");
-
-    const position = positionOf(source);
-    const clock = this.memory.clockOf(source.name);
-    if (op === 't')
-      return { truncatedAt: instantText(clock.dateAfterOthers(position?.order, timeOf(payload, source))) };
-    if (!position && op !== 'r') throw new Unreadable("the event's source has no position in the log");
-    const row = this.#row(payload, this.#decoders.of(schema));
-    const time = clock.date(position?.order, timeOf(payload, source));
-    const { into } = this.options;
-    return {
-      time:
-        into?.businessTime === 'date' ? dayInZone(Math.floor(time / 1000), into.timeZone) : instantText(time),
-      sequence: sequenceOf(payload, time, position),
-      isDeletion: op === 'd',
-      row,
-    };
-  }
-
-  #row({ op, before, after }: Fields, decoderFor: (field: string) => Decoder): Change['row'] {
-    const image = op === 'd' ? before : after;
-    if (!hasFields(image)) throw new Unreadable(`the event has no row in ${op === 'd' ? 'before' : 'after'}`);
-    const earlier = op === 'u' && hasFields(before) ? before : undefined;
-    const row: [string, unknown][] = [];
-    for (const field of Object.keys(image)) {
-      if (isReservedField(field)) throw new Unreadable(`the row has a column named ${field}`);
-      // Beside the key, a deletion may have stand-ins such as 0.
-      if (op === 'd' && this.options.into && !this.#isInKey(field)) continue;
-      let value = image[field];
-      if (
-        earlier &&
-        this.#isInKey(field) &&
-        isFilled(earlier[field]) &&
-        messageText(earlier[field]) !== messageText(value)
-      )
-        throw new Unreadable("the update changes the key; use the source's primary key as the table's");
-      if (this.#isPlaceholder(value)) {
-        value = earlier?.[field];
-        if (!isFilled(value) || this.#isPlaceholder(value)) {
-          row.push([
-            field,
-            op === 'c' || op === 'r' ? errorValue('unavailable', unavailableInNewRow) : undefined,
-          ]);
-          continue;
-        }
-      }
-      row.push([field, decoded(value, decoderFor(field))]);
+    if (op === 't') {
+      const clock = this.memory.clockOf(source.name);
+      return { truncatedAt: instantText(clock.dateAfterOthers(positionOf(source)?.order, timeOf(payload, source))) };
     }
-    return row;
+
+    const [row, isDeletion] = [this.#rows.read(message), op === 'd'];
+    try {
+      const [time, sequence] = this.#timeAndSequence(payload, source);
+      return { time, sequence, isDeletion, row };
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      // With its row, the reject has a key, by which an erasure finds it.
+      const given = messageText({ op, source });
+      return { time: errorValue(given, `is not set: ${error.message}`), sequence: '0', isDeletion, row };
+    }
   }
 
-  #isInKey(field: string): boolean {
+  #timeAndSequence(payload: Fields, source: Fields): [string, string] {
+    const { op } = payload;
+    if (op !== 'r' && op !== 'c' && op !== 'u' && op !== 'd')
+      throw new Unreadable("the event's op is none of r, c, u, d, t and m");
+    if (this.#rows.changesKey(payload))
+      throw new Unreadable("the update changes the key; use the source's primary key as the table's");
+    const position = positionOf(source);
+    if (!position && op !== 'r') throw new Unreadable("the event's source has no position in the log");
+    const time = this.memory.clockOf(source.name).date(position?.order, timeOf(payload, source));
     const { into } = this.options;
-    if (!into) return false;
-    if (!this.#inKey.has(field))
-      this.#inKey.set(field, into.key.includes(columnFor(into, field)?.name as string));
-    return this.#inKey.get(field) as boolean;
-  }
-}
-
-/** Where `before` lacks a value, it has null or an empty one. An unavailable value is long, so it is never one of those. */
-function isFilled(value: unknown): boolean {
-  if (value === undefined || value === null || value === '' || value === '{}') return false;
-  return !(Array.isArray(value) || hasFields(value)) || Object.keys(value).length > 0;
-}
-
-function decoded(value: unknown, decode: Decoder): unknown {
-  if (value === null || value === undefined) return null;
-  try {
-    return decode(value);
-  } catch (error) {
-    if (error instanceof Unreadable) return errorValue(messageText(value), error.message);
-    throw error;
+    const isDaily = into?.businessTime === 'date';
+    return [isDaily ? dayInZone(Math.floor(time / 1000), into.timeZone) : instantText(time), sequenceOf(payload, time, position)];
   }
 }
 

@@ -20,7 +20,8 @@ const [badEvent, badEventReason] = ['red.event', 'red.reason'];
 
 /** One decoded event. */
 export interface Change {
-  readonly time: string;
+  /** An error value if the event cannot be placed in time. */
+  readonly time: string | object;
   readonly sequence: string;
   readonly isDeletion: boolean;
   /** The value of an unavailable field is undefined. */
@@ -53,7 +54,7 @@ export class EventRecords {
     }
     if (isDeletion) members += `"${changeLog.deleted.column}":true,`;
     else if (lacking !== '') members += `"${unavailable}":[${lacking.slice(1)}],`;
-    return `{${members}"${changeLog.dateColumn}":"${time}","${changeLog.sequenceColumn}":"${sequence}"}`;
+    return `{${members}"${changeLog.dateColumn}":${valueText(time)},"${changeLog.sequenceColumn}":"${sequence}"}`;
   }
 
   /** The record of a message that cannot be read. It keeps the message, so that nothing is lost. */
