@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { debezium, debeziumBatches } from '@red/connectors';
-import { inMemory } from '@red/core';
-import { historise, rejects } from '@red/historisation';
+import { defineTable, inMemory } from '@red/core';
+import { historise, historiseAll, rejects } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { event, orders, statesOf, text, withSchema } from './debezium-events.js';
@@ -128,4 +128,27 @@ test('the batches of a stream are judged as one file: its clock, its bad events 
   }).rejects.toThrow(/two tables/);
   expect(await statesOf(db, 1)).toEqual(['s2 [5,)']);
   expect(await rejects(db, orders)).toMatchObject([{ reason: expect.stringMatching(/not JSON/) }]);
+});
+
+test('one batch feeds several tables in one transaction', async () => {
+  const db = inMemory();
+  const tables = [
+    orders,
+    defineTable({
+      name: 'returns',
+      key: ['id'],
+      businessTime: 'timestamp',
+      columns: { id: 'integer', state: 'text' },
+    }),
+  ];
+  const returned = text(withSchema(event('c', { id: 1, state: 'back' }, 2, 2, { table: 'returns' })));
+  for await (const batch of debeziumBatches(streamOf([change(1), returned, change(3)]), { maxEvents: 2 }))
+    await historiseAll(
+      db,
+      tables.map((table) => ({ table, source: debezium(batch, { table: table.name }) })),
+    );
+  expect(await Promise.all(tables.map((table) => statesOf(db, 1, table)))).toEqual([
+    ['s1 [1,3)', 's3 [3,)'],
+    ['back [2,)'],
+  ]);
 });

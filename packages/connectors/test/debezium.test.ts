@@ -303,10 +303,20 @@ describe('the input', () => {
 });
 
 test("an erased person's bad events are removed, and later ones are not stored", async () => {
-  const into = defineTable({ name: 'people', key: ['id'], businessTime: 'timestamp', columns: { id: 'integer', state: { type: 'text', personal: true } } });
+  const into = defineTable({
+    name: 'people',
+    key: ['id'],
+    businessTime: 'timestamp',
+    columns: { id: 'integer', state: { type: 'text', personal: true } },
+  });
   const db = inMemory();
   const bad = event('u', order(1, 'Ann Lovell'), 2, 2, { lsn: null, sequence: null });
-  await load(db, [event('c', order(1, 'Ann Lovell'), 1), bad, text(bad).slice(0, -9)], { into }, { force: true });
+  await load(
+    db,
+    [event('c', order(1, 'Ann Lovell'), 1), bad, text(bad).slice(0, -9)],
+    { into },
+    { force: true },
+  );
   expect(await rejects(db, into)).toHaveLength(2);
   await erase(db, into, { id: 1 });
   await load(db, [bad], { into }, { force: true });

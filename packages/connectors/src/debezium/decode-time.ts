@@ -61,7 +61,7 @@ function withoutZone(value: unknown): string {
 function structured(...parts: ((fields: Fields) => string)[]): (value: unknown) => string {
   return (value) => {
     if (!hasFields(value)) throw new Unreadable('is not the object that its encoding needs');
-    if (value.specialValue) return value.specialValue === 'POSITIVE_INFINITY' ? 'infinity' : '-infinity';
+    if (value.specialValue) return /^negative/i.test(String(value.specialValue)) ? '-infinity' : 'infinity';
     return parts.map((part) => part(value)).join('');
   };
 }

@@ -4,8 +4,8 @@ import { isKnownConnector, microsecondsOf, type Position, positionOf, timeOf } f
 import { type Change, messageText } from './event-records.js';
 import { type Fields, hasFields } from './exact-numbers.js';
 import type { Message } from './message-parser.js';
-import { RowReader } from './row-reader.js';
 import { Refusal } from './refusal.js';
+import { RowReader } from './row-reader.js';
 import { type StreamMemory, tableChoice } from './table-choice.js';
 import { errorValue, Unreadable } from './unreadable.js';
 
@@ -61,7 +61,9 @@ export class EventReader {
     if (!isKnownConnector(source)) throw otherConnector(source);
     if (op === 't') {
       const clock = this.memory.clockOf(source.name);
-      return { truncatedAt: instantText(clock.dateAfterOthers(positionOf(source)?.order, timeOf(payload, source))) };
+      return {
+        truncatedAt: instantText(clock.dateAfterOthers(positionOf(source)?.order, timeOf(payload, source))),
+      };
     }
 
     const [row, isDeletion] = [this.#rows.read(message), op === 'd'];
@@ -87,7 +89,10 @@ export class EventReader {
     const time = this.memory.clockOf(source.name).date(position?.order, timeOf(payload, source));
     const { into } = this.options;
     const isDaily = into?.businessTime === 'date';
-    return [isDaily ? dayInZone(Math.floor(time / 1000), into.timeZone) : instantText(time), sequenceOf(payload, time, position)];
+    return [
+      isDaily ? dayInZone(Math.floor(time / 1000), into.timeZone) : instantText(time),
+      sequenceOf(payload, time, position),
+    ];
   }
 }
 

@@ -89,8 +89,11 @@ export class EventRecords {
   /** An event has all columns that its table had then, so one that it lacks is NULL. An unavailable one is undefined. */
   fields(text: string): unknown[] {
     const record = parseJson(text) as Fields;
-    if (Object.hasOwn(record, badEventReason))
-      return this.header.map(() => errorValue('', `cannot be read: ${record[badEventReason]}`));
+    if (Object.hasOwn(record, badEventReason)) {
+      // An erasure searches a reject's fields, so one of them has the message.
+      const reason = `cannot be read: ${record[badEventReason]}`;
+      return this.header.map((_, place) => errorValue(place === 0 ? String(record[badEvent]) : '', reason));
+    }
     const isDeletion = record[changeLog.deleted.column] === true;
     const lacking = record[unavailable] as readonly string[] | undefined;
     return this.header.map((field) => {

@@ -35,7 +35,11 @@ export class RowReader {
       if (op === 'd' && this.options.into && !this.#isInKey(field)) continue;
       const value = this.#isPlaceholder(image[field]) ? this.#earlier(before, field) : (image[field] ?? null);
       if (value !== undefined) row.push([field, decoded(value, decoderFor(field))]);
-      else row.push([field, op === 'c' || op === 'r' ? errorValue('unavailable', unavailableInNewRow) : undefined]);
+      else
+        row.push([
+          field,
+          op === 'c' || op === 'r' ? errorValue('unavailable', unavailableInNewRow) : undefined,
+        ]);
     }
     return row;
   }
@@ -45,7 +49,11 @@ export class RowReader {
     if (op !== 'u' || !hasFields(before) || !hasFields(after)) return false;
     return Object.keys(after).some((field) => {
       const old = this.#isInKey(field) ? this.#earlier(before, field) : undefined;
-      return old !== undefined && !this.#isPlaceholder(after[field]) && messageText(old) !== messageText(after[field]);
+      return (
+        old !== undefined &&
+        !this.#isPlaceholder(after[field]) &&
+        messageText(old) !== messageText(after[field])
+      );
     });
   }
 
