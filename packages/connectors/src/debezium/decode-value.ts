@@ -99,7 +99,7 @@ function logicalDecoder(name: string, size: number): Decoder | undefined {
 
 const binary: Decoder = (value) => bytesAsText(bytesOf(value));
 
-export function decoderOf({ type, name = '', parameters, fields, items, values }: ConnectSchema): Decoder {
+function decoderOf({ type, name = '', parameters, fields, items, values }: ConnectSchema): Decoder {
   const [, lastPart] = /^(?:io\.debezium|org\.apache\.kafka\.connect)\..*\.(\w+)$/.exec(name) ?? [];
   const logical = lastPart && logicalDecoder(lastPart, Number(parameters?.scale ?? parameters?.length));
   if (logical) return logical;

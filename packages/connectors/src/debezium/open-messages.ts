@@ -9,7 +9,7 @@ import { findLines } from '../json/find-lines.js';
 export type Messages = Iterable<unknown> | AsyncIterable<unknown>;
 
 /** Some messages, each with its line in a file or else its number from 1. */
-export interface NumberedMessages {
+interface NumberedMessages {
   readonly messages: readonly unknown[];
   readonly lines: readonly number[];
 }
