@@ -37,8 +37,12 @@ function gateOf(key: bigint, shared: boolean): LockCalls {
   return callsOf(sql`${BigInt.asIntN(32, key >> 32n)}::integer, ${BigInt.asIntN(32, key)}::integer`, shared);
 }
 
+export function withoutGate([key, shared]: LockRequest): LockCalls {
+  return callsOf(sql`${key}::bigint`, shared);
+}
+
 export function throughGate([key, shared]: LockRequest): LockCalls {
-  const [gate, lock] = [gateOf(key, true), callsOf(sql`${key}::bigint`, shared)];
+  const [gate, lock] = [gateOf(key, true), withoutGate([key, shared])];
   return {
     attempt: sql`case when ${gate.attempt} then ${lock.attempt} else false end`,
     wait: sql`pg_catalog.concat(

@@ -2,7 +2,7 @@ import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlTransaction } from '../database/database.js';
 import { hasCoreFunctions } from '../database/installed-versions.js';
 import type { Connection } from '../driver/driver.js';
-import { announceRelations, closeGate, lockBehindGates } from '../locks/lock-gates.js';
+import { announceRelations, closeGate, lockBehindGates, withoutGate } from '../locks/lock-gates.js';
 import { markedSharedLock, markLock } from '../locks/lock-marks.js';
 import { advisoryLock, type LockWaits, lockKey, waitFor } from '../locks/lock-waits.js';
 import { enclosingHolders, type Holder } from '../pool/pool-usage.js';
@@ -87,9 +87,11 @@ export function createTransaction({ db, connection, pipeline, holder, hooks, wai
     },
     lock: (name, { shared = false, waitOnly = false } = {}) => {
       const key = lockKey(db, name);
-      // An embedded database has no other session, so no snapshot of it is ever outdated.
-      const isMarked = !waitOnly && db.engine === 'server' && hasCoreFunctions(db);
       holder.locks.add(key);
+      // An embedded database has no other session, so it needs neither the gate, which is slow to plan, nor a mark.
+      if (db.engine === 'embedded')
+        return allowLateAwait(query(waitFor(withoutGate([key, shared]))).then(() => {}));
+      const isMarked = !waitOnly && hasCoreFunctions(db);
       // In somebody else's transaction no wait is limited, so one statement does both.
       if (shared && isMarked && depth > 0)
         return allowLateAwait(query(markedSharedLock(db, key)).then(() => {}));
