@@ -32,7 +32,7 @@ export async function createAsOwner(
       where nspname = ${tx.db.schema('adm')} and pg_get_userbyid(nspowner) <> current_user
         and pg_has_role(nspowner, 'member')`),
     tx.query<{ objects: string }>(sql`
-      select array(select oid from ${ownObjects(tx, kind)}) as objects
+      select ${oidsIn(kind === 'all' ? ['pg_class', 'pg_proc'] : ['pg_class'], layers.map(tx.db.schema))} as objects
       where ${kind === 'all'} or exists (select from pg_default_acl)`),
   ]);
   allowLateAwait(answers);
@@ -74,13 +74,20 @@ export async function installedSchemas(tx: SqlTransaction): Promise<string[]> {
   return ['adm' as const, ...installed.map(({ name }) => name)].map(tx.db.schema);
 }
 
-/** A condition that a catalogue row's object is in these schemas. It uses `pg_depend`, which has an index for that. */
-export function inSchemas(catalogue: 'pg_class' | 'pg_proc', schemas: readonly string[]): Fragment {
+type Catalogue = 'pg_class' | 'pg_proc';
+
+/** An array of the OIDs of the objects in these schemas. It uses `pg_depend`, which has an index for that. */
+function oidsIn(catalogues: readonly Catalogue[], schemas: readonly string[]): Fragment {
   return sql`
-    oid = any(array(
+    array(
       select objid from pg_depend
-      where classid = ${catalogue}::regclass and refclassid = 'pg_namespace'::regclass
-        and refobjid = any(array(select oid from pg_namespace where nspname = any(${schemas}::name[])))))`;
+      where classid = any(${catalogues}::regclass[]) and refclassid = 'pg_namespace'::regclass
+        and refobjid = any(array(select oid from pg_namespace where nspname = any(${schemas}::name[]))))`;
+}
+
+/** A condition that a catalogue row's object is in these schemas. */
+export function inSchemas(catalogue: Catalogue, schemas: readonly string[]): Fragment {
+  return sql`oid = any(${oidsIn([catalogue], schemas)})`;
 }
 
 function ownObjects(
