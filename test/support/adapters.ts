@@ -40,10 +40,13 @@ export async function ownDatabase() {
 let emptyDatabase: Promise<Blob> | undefined;
 let shared: { engine: Promise<PGlite>; warehouses: number; file: string | undefined } | undefined;
 
+// PGlite copies a file in memory each time it grows, so filling a new WAL segment with zeros is slow.
+const startParams = [...PGlite.defaultStartParams, '-c', 'wal_init_zero=off'];
+
 async function startEngine(earlier: Promise<PGlite> | undefined) {
   await (await earlier)?.close();
-  if (emptyDatabase) return PGlite.create({ loadDataDir: await emptyDatabase });
-  const engine = await PGlite.create();
+  if (emptyDatabase) return PGlite.create({ loadDataDir: await emptyDatabase, startParams });
+  const engine = await PGlite.create({ startParams });
   emptyDatabase = engine.dumpDataDir('none');
   await emptyDatabase;
   return engine;
