@@ -18,14 +18,16 @@ export const tinyKeySizes = fc.record(
 export const tinySizes = fc.record(
   {
     batch: fc.constant(2),
-    recordsPerTurn: fc.constantFrom(1, 2),
+    recordsPerTurn: fc.constantFrom(1, 2, 3),
     writeBatch: fc.constantFrom(2, 2, 1),
     feedWriteBatch: fc.constantFrom(2, 2, 1),
+    datedWriteBatch: fc.constantFrom(1000, 1000, 2),
     sortBatch: fc.constantFrom(Infinity, 0, 2),
     sortBlockBytes: fc.constantFrom(1, 1000),
     recordsPerPartition: fc.constant(2),
     copiesBytes: fc.constantFrom(true, true, true, false),
     minKeysForCases: fc.constantFrom(0, 0, 2, Infinity),
+    keysForCases: fc.constantFrom(1000, 2),
     spoolBatchLength: fc.constantFrom(1, 30, 1000),
     spoolMemoryBytes: fc.constantFrom(1000, 1000, 30),
     fingerprintsPerSegment: fc.constant(2),

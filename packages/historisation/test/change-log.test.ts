@@ -1,11 +1,11 @@
 import { defineTable } from '@red/core';
 import { historise, rejects, replayRejects, reverse, verify, versions } from '@red/historisation';
 import { runLog } from '@red/registry';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { withSizes } from '../../../test/support/sizes.js';
 import { runLoads } from '../src/load/load.js';
 import { planLoad } from '../src/load/plan/load-plan.js';
-import { sizes } from '../src/model/sizes.js';
 import { counts, failure } from './support/deliveries.js';
 
 const order = defineTable({
@@ -37,12 +37,6 @@ async function statesOf(db, id) {
   return (await versions(db, order, { id })).map(
     ({ row, from, to }) => `${row.state} ${row.total} [${second(from)},${second(to)})`,
   );
-}
-
-function useSizes(changed) {
-  const before = { ...sizes };
-  Object.assign(sizes, changed);
-  onTestFinished(() => void Object.assign(sizes, before));
 }
 
 onEveryAdapter('a change log', (open) => {
@@ -82,20 +76,21 @@ onEveryAdapter('a change log', (open) => {
   });
 
   test.each([1, 100])('rejects only its bad events, in batches of %i and in a replay', async (size) => {
-    useSizes({ feedWriteBatch: size, recordsPerTurn: size });
     const db = await withOrders(open);
-    const run = await historise(
-      db,
-      order,
-      log(
-        event(1, 1, { state: 'paid' }),
-        event(2, 1, { total: 'two' }),
-        event(3, 1, { total: 'three' }),
-        event(4, 1, { state: 'lost' }),
-        event(4, 1, { state: 'found' }),
-        event(5, 1, { state: 'sent' }),
+    const run = await withSizes({ feedWriteBatch: size, recordsPerTurn: size }, () =>
+      historise(
+        db,
+        order,
+        log(
+          event(1, 1, { state: 'paid' }),
+          event(2, 1, { total: 'two' }),
+          event(3, 1, { total: 'three' }),
+          event(4, 1, { state: 'lost' }),
+          event(4, 1, { state: 'found' }),
+          event(5, 1, { state: 'sent' }),
+        ),
+        { force: true },
       ),
-      { force: true },
     );
     expect(run.counts).toEqual(counts({ read: 6, changed: 2, rejected: 4 }));
     expect((await rejects(db, order)).map(({ code }) => code)).not.toContain('KEY_REJECTED');

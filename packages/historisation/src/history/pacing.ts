@@ -13,6 +13,19 @@ export function eventLoopPause(): () => Promise<void> | undefined {
   };
 }
 
+/** Lets the event loop run between the parts. Postgres waits for it at the start and at the end of each COPY. */
+export async function mapInTurns<Part, Result>(
+  parts: Iterable<Part>,
+  work: (part: Part) => Result,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const part of parts) {
+    if (results.length > 0) await setImmediate();
+    results.push(work(part));
+  }
+  return results;
+}
+
 /** Works on two batches at a time, so that the database fetches one while the other is being decided. */
 export async function overlapping<Batch>(
   batches: Iterable<Batch>,

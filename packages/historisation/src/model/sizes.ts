@@ -11,6 +11,8 @@ export const sizes = {
   writeBatch: 1_000,
   /** The same for a change feed. The more records of a key meet in one batch, the fewer are read twice. */
   feedWriteBatch: 50_000,
+  /** The same for its records that have their own dates and stay bytes, which take far less memory. */
+  datedWriteBatch: 320_000,
   /** Once so many records have changed, and an eighth of all, a load writes in key order. It sorts so many at a time. */
   sortBatch: 10_000,
   /** Records that wait to be written in key order are kept in blocks of this size. */
@@ -21,6 +23,8 @@ export const sizes = {
   copiesBytes: true,
   /** From this many keys in a batch on, the timeline rule is asked once for each common case, and not for each key. */
   minKeysForCases: 100,
+  /** At most so many keys are fetched, and changed by their cases, in one step. */
+  keysForCases: 8_000,
   /** Characters of text in one batch of records that RED has copied from a source. */
   spoolBatchLength: 512 * 1024,
   /** Such copied records beyond this many bytes go to a temporary file. */

@@ -1,6 +1,7 @@
 import { throwIfCancelled } from '@red/core/internal';
 import { overlapping } from '../../history/pacing.js';
 import { inBatches } from '../../model/batches.js';
+import { rowsFrom } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import type { Target } from '../admit/open-targets.js';
 import { classifyRecords } from '../classify/classify-records.js';
@@ -26,7 +27,7 @@ export class RecordApplier {
   async apply({ single, byKey, keyless }: GroupedBatch): Promise<void> {
     const { signal, stores } = this.target;
     const parts = [
-      ...Array.from(inBatches(single, 2 * sizes.writeBatch), (part) => () => this.applyCases(part)),
+      ...Array.from(inBatches(single, sizes.keysForCases), (part) => () => this.applyCases(part)),
       ...Array.from(
         inBatches(byKey, 2 * sizes.writeBatch),
         (part) => () => this.applyEach({ byKey: part, keyless: [] }),
@@ -53,12 +54,12 @@ export class RecordApplier {
 
   private async applyCases(records: readonly RowRecord[]): Promise<void> {
     const { reader, history, staging } = this;
-    const { irregular, histories } = await history.writeCases(
-      records,
-      (record) => reader.statementOf(record),
-      (alike, outcome, opened) => staging.addAlike(alike, outcome, opened),
+    const { irregular, histories } = await history.writeCases(records, reader, (alike, outcome, opened) =>
+      staging.addAlike(alike, outcome, opened),
     );
-    const byKey = irregular.map((record): KeyRecords => [record.bsk, [reader.parsed(record)]]);
+    const byKey = irregular.map(
+      (record): KeyRecords => [record.bsk, rowsFrom(record).map((each) => reader.parsed(each))],
+    );
     await this.applyEach({ byKey, keyless: [] }, histories);
   }
 }

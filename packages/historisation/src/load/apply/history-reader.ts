@@ -20,6 +20,8 @@ export interface Histories {
   /** True in a first load. */
   readonly areEmpty: boolean;
   of(bsk: number): KeyHistory;
+  /** False where the rule treats a statement of this date as it does one of any later date, given the same history. */
+  dependsOnDate(date: string): boolean;
   /** Asks the rule what the run's statements do to a key. It writes nothing. */
   revise(history: KeyHistory, statements: readonly IncomingStatement[]): Revision;
 }
@@ -29,7 +31,9 @@ export class HistoryReader {
   private readonly live: LiveReading | undefined;
   private arrivals: ReadonlyMap<number, string> | undefined;
   /** The timeline rule, set up with the full deliveries from `since` on. */
-  private rule: { readonly since: string; readonly apply: StatementApplier } | undefined;
+  private rule:
+    | { readonly since: string; readonly lastFullDate: string; readonly apply: StatementApplier }
+    | undefined;
 
   constructor(
     load: OpenLoad,
@@ -39,7 +43,10 @@ export class HistoryReader {
   }
 
   /** No statement on these keys may have an earlier date or start than the earliest among `firsts`. */
-  async read(bsks: readonly number[], firsts: readonly IncomingStatement[]): Promise<Histories> {
+  async read(
+    bsks: readonly number[],
+    firsts: readonly Pick<IncomingStatement, 'date' | 'from'>[],
+  ): Promise<Histories> {
     const { layout, stores, domain, run, isFirstRun } = this.target;
     const since = layout.earlier?.lacksColumns
       ? layout.time.beginning
@@ -58,7 +65,11 @@ export class HistoryReader {
     this.arrivals ??= arrivals ?? (hasPartial() ? await readArrivals(stores, domain) : undefined);
     const stored = stated && this.arrivals ? withArrivals(stated, this.arrivals) : stated;
     if (!this.rule || since < this.rule.since)
-      this.rule = { since, apply: statementApplier(run, fullRuns ?? [], layout) };
+      this.rule = {
+        since,
+        lastFullDate: fullRuns?.at(-1)?.date ?? '',
+        apply: statementApplier(run, fullRuns ?? [], layout),
+      };
 
     const { live, rule } = this;
     return {
@@ -67,6 +78,7 @@ export class HistoryReader {
         versions
           ? { versions: versions.get(bsk)?.sort(byStart) ?? none, storedStatements: stored?.get(bsk) ?? none }
           : noHistory,
+      dependsOnDate: (date) => live !== undefined || date <= rule.lastFullDate,
       revise: (history, statements) =>
         rule.apply(history, live ? liveStatements(statements, history, live, layout) : statements),
     };

@@ -15,7 +15,7 @@ export class LostValues {
   readonly #wiped = new Map<number, number[]>();
   /** The latest record so far that has reached history, and what its key's records did there. */
   #lastOrdinal = 0;
-  #lastRevision: Revision | undefined;
+  #lastRevision: (() => Revision) | undefined;
 
   constructor({ plan, extract, cursorReading }: OpenLoad, table: StoredTable) {
     this.#table = table;
@@ -34,14 +34,14 @@ export class LostValues {
     return this.#lacking.length > 0 && closed.length > 0;
   }
 
-  observeLast(ordinal: number, revision: Revision): void {
+  observeLast(ordinal: number, revision: () => Revision): void {
     if (ordinal < this.#lastOrdinal) return;
     this.#lastOrdinal = ordinal;
     this.#lastRevision = revision;
   }
 
   observe({ bsk, accepted }: ClassifiedKey, revision: Revision): void {
-    for (const { ordinal } of accepted) this.observeLast(ordinal, revision);
+    for (const { ordinal } of accepted) this.observeLast(ordinal, () => revision);
     if (this.#lacking.length === 0) return;
     const replaced = replacedRows(revision);
     const wiped = this.#lacking.filter((at) =>
@@ -54,10 +54,11 @@ export class LostValues {
 
   /** What the delivery's last record does to history. It `shortens` where a value is the beginning of the stored one. */
   effectOfLast(ordinal: number): 'none' | 'changes' | 'shortens' {
-    if (this.#lastOrdinal !== ordinal || !this.#lastRevision?.opened.length) return 'none';
+    const revision = this.#lastOrdinal === ordinal ? this.#lastRevision?.() : undefined;
+    if (!revision?.opened.length) return 'none';
     const isShorter = (before: string, after: string): boolean =>
       before !== after && before !== nullField && (after === nullField || before.startsWith(after));
-    const shortens = replacedRows(this.#lastRevision).some(([before, after]) =>
+    const shortens = replacedRows(revision).some(([before, after]) =>
       before.some((field, at) => isShorter(field, after[at] as string)),
     );
     return shortens ? 'shortens' : 'changes';

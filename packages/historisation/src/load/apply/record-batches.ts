@@ -1,5 +1,6 @@
 import type { RecordBatch } from '@red/core/internal';
-import { type ReadRecord, RowRecord } from '../parse/row-record.js';
+import { sizes } from '../../model/sizes.js';
+import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
 
 type Batches<Item> = AsyncIterable<readonly Item[]>;
 
@@ -13,27 +14,31 @@ export async function* mapBatches<From, To>(
   for await (const batch of batches) yield map(batch);
 }
 
-/** Joins small batches until they have at least `size()` records. */
+/** Joins small batches until they have at least `size()` records. Dated records that are still bytes have a limit of their own. */
 export async function* regroup<Item extends ReadRecord>(
   batches: Batches<Item>,
   size: () => number,
 ): Batches<Item> {
   let records: Item[] = [];
-  let bytes = 0;
+  let [dated, bytes] = [0, 0];
   let source: RecordBatch | undefined;
   for await (const batch of batches) {
     for (const record of batch) {
       records.push(record);
+      const isDated = record instanceof DatedRecord;
+      if (isDated) dated++;
       if (!(record instanceof RowRecord)) bytes += (record as ReadRecord).text.length;
       else if (record.batch !== source) {
         // One such record keeps its whole part of the delivery, and at most as much again for the rows.
+        // Dated ones get more room, because a key whose records are in two batches is written twice.
         source = record.batch;
-        bytes += 2 * source.bytes.length;
+        bytes += (isDated ? 0.5 : 2) * source.bytes.length;
       }
     }
-    if (records.length === 0 || (records.length < size() && bytes < maxBatchBytes)) continue;
+    const hasRoom = records.length - dated < size() && dated < sizes.datedWriteBatch && bytes < maxBatchBytes;
+    if (records.length === 0 || hasRoom) continue;
     yield records;
-    [records, bytes, source] = [[], 0, undefined];
+    [records, dated, bytes, source] = [[], 0, 0, undefined];
   }
   if (records.length > 0) yield records;
 }

@@ -67,7 +67,7 @@ function firstEndingAfter<Item extends Interval>(items: readonly Item[], moment:
  * Says whether the statement at `index` added, changed or deleted its key, or left it unchanged. It is compared with the
  * version that it replaced or, in a change feed, with the key's previous record. Both lists are in order of time.
  */
-export function outcomeOf(
+function outcomeOf(
   statements: readonly IncomingStatement[],
   index: number,
   versions: readonly Version[],

@@ -4,35 +4,39 @@ import { caseOf } from '../../model/timeline/common-cases.js';
 import type { IncomingStatement, Revision } from '../../model/timeline/key-history.js';
 import type { Outcome } from '../tally/record-tally.js';
 import type { Histories } from './history-reader.js';
-import { outcomeOf } from './record-outcome.js';
+import { outcomesOf } from './record-outcome.js';
 
 /** Keys that the timeline rule treats alike, with its answer for the first of them. */
 export interface Case<Key> {
   readonly keys: readonly Key[];
+  readonly statements: readonly IncomingStatement[];
   readonly revision: Revision;
-  readonly outcome: Outcome;
+  /** One for each statement. */
+  readonly outcomes: readonly Outcome[];
 }
 
-/** `statementOf` gives a key's one statement. They may differ only in their rows and lines. */
+/** The keys' statements may differ only in their rows and lines or, if they `areDated`, also in their dates and sequences. */
 export function sortIntoCases<Key extends { readonly bsk: number }>(
   keys: readonly Key[],
-  statementOf: (key: Key) => IncomingStatement,
+  statementsOf: (key: Key) => readonly IncomingStatement[],
+  areDated: boolean,
   histories: Histories,
   rules: TimelineRules,
 ): { readonly cases: Case<Key>[]; readonly irregular: readonly Key[] } {
-  const groups: ReadonlyMap<number | undefined, readonly Key[]> = histories.areEmpty
-    ? new Map([[0, keys]])
-    : groupBy(keys, (key) => caseOf(histories.of(key.bsk), statementOf(key), rules));
+  function numberOf(key: Key): number | undefined {
+    const statements = statementsOf(key);
+    if (areDated && histories.dependsOnDate((statements[0] as IncomingStatement).date)) return undefined;
+    return caseOf(histories.of(key.bsk), statements, rules);
+  }
+  const groups: ReadonlyMap<number | undefined, readonly Key[]> =
+    histories.areEmpty && !areDated ? new Map([[0, keys]]) : groupBy(keys, numberOf);
   const cases = [...groups].flatMap(([number, alike]) => {
     if (number === undefined) return [];
     const first = alike[0] as Key;
-    const [history, statements] = [histories.of(first.bsk), [statementOf(first)]];
+    const [history, statements] = [histories.of(first.bsk), statementsOf(first)];
     const revision = histories.revise(history, statements);
-    return {
-      keys: alike,
-      revision,
-      outcome: outcomeOf(statements, 0, history.versions, revision, rules.sameRow),
-    };
+    const outcomes = outcomesOf(statements, history.versions, revision, rules);
+    return { keys: alike, statements, revision, outcomes };
   });
   return { cases, irregular: groups.get(undefined) ?? [] };
 }

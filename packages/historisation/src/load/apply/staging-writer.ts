@@ -6,7 +6,7 @@ import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { Target } from '../admit/open-targets.js';
 import type { ClassifiedRecords } from '../classify/classify-records.js';
 import type { RecordReader } from '../parse/record-reader.js';
-import type { ReadRecord, RowRecord } from '../parse/row-record.js';
+import { DatedRecord, type ReadRecord, type RowRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { type Outcome, outcomes, type RecordTally } from '../tally/record-tally.js';
 import { knownRejects } from './known-rejects.js';
@@ -53,9 +53,13 @@ export class StagingWriter {
     const isStaged = outcome !== outcomes.unchanged || this.load.plan.stage === 'all';
     // A record that the screen withholds opens a version too, and must not show.
     const mayBeShown = opened === 1 && this.target.stores.staging.showsHistory && !this.privacy.screen;
+    // A deletion stores no row that would link it to the parents that it names.
+    const hasParents = this.target.layout.table.references.length > 0;
     for (const record of records) {
       this.tally.setOutcome(record.ordinal, outcome);
       if (mayBeShown && record.fitsTemplate) this.leftAnyOut = true;
+      else if (hasParents && record instanceof DatedRecord && record.deletes)
+        this.add(this.reader.parsed(record), outcome);
       else if (isStaged) this.stage(record);
     }
   }

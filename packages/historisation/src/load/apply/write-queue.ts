@@ -14,6 +14,7 @@ export class WriteQueue {
   readonly #running: Promise<void>[] = [];
   readonly #keyOrder = new KeyOrder();
   readonly #isFeed: boolean;
+  readonly #isDated: boolean;
   #gathered = 0;
   #sortable = 0;
 
@@ -23,6 +24,7 @@ export class WriteQueue {
     private readonly tally: RecordTally,
     private readonly applier: RecordApplier,
   ) {
+    this.#isDated = plan.dateColumn !== undefined;
     this.#isFeed = Boolean(target.layout.ownValidity || plan.dateColumn || plan.sequenceColumn);
   }
 
@@ -58,10 +60,10 @@ export class WriteQueue {
     while (this.#running.length > 0) await this.#running.shift();
   }
 
-  /** The keys of a first load are in order already. */
+  /** The keys of a first load are in order already, and a batch of dated records is large enough by itself. */
   #sorts(): boolean {
     const areMany = this.#gathered >= Math.max(sizes.sortBatch, this.tally.length / 8);
-    return areMany && !this.target.isFirstRun;
+    return areMany && !this.target.isFirstRun && !this.#isDated;
   }
 
   /** With two batches under way, the database works on one while the other is being decided. */

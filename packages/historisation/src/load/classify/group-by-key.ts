@@ -8,7 +8,7 @@ import { hasUntrackedReference } from '../../model/table/untracked-reference.js'
 import type { Target } from '../admit/open-targets.js';
 import { FieldPicker } from '../parse/field-picker.js';
 import type { RecordReader } from '../parse/record-reader.js';
-import { type ReadRecord, RowRecord } from '../parse/row-record.js';
+import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { DeliveredKeys } from '../tally/delivered-keys.js';
 import { KeySet } from '../tally/key-set.js';
 import type { RecordTally } from '../tally/record-tally.js';
@@ -23,7 +23,7 @@ export interface GroupedRecords {
 }
 
 export interface GroupedBatch extends GroupedRecords {
-  /** Records that are alone with their key, and so are accepted. They are not in `byKey`. */
+  /** Records that are alone with their key, or the first of its dated records, in key order. They are not in `byKey`. */
   readonly single: readonly RowRecord[];
 }
 
@@ -46,26 +46,53 @@ export function keyGrouper(
     const keyed = keyless.length === 0 ? records : records.filter((record) => !isKeyless(record));
     const bsks = await keys.resolve(layout.table.name, encodedKeys(keyed));
     const isPostponed = bsks.map((bsk) => delivered.all.has(bsk));
-    const repeated = new KeySet();
-    for (let index = 0; index < bsks.length; index++) {
-      const bsk = bsks[index] as number;
-      tally.setKey((keyed[index] as ReadRecord).ordinal, bsk);
-      if (isPostponed[index]) delivered.postponed.add(bsk);
-      if (!delivered.all.add(bsk)) repeated.add(bsk);
-    }
-
-    const single: RowRecord[] = [];
-    const others: ParsedRecord[] = [];
+    const [repeated, undated] = [new KeySet(), new KeySet()];
     for (let index = 0; index < bsks.length; index++) {
       const [record, bsk] = [keyed[index] as ReadRecord, bsks[index] as number];
-      if (record instanceof RowRecord && !repeated.has(bsk) && keyed.length >= minSingles) {
-        record.bsk = bsk;
-        single.push(record);
-      } else if (!isPostponed[index]) others.push(reader.parsed(record));
+      tally.setKey(record.ordinal, bsk);
+      if (isPostponed[index]) delivered.postponed.add(bsk);
+      if (!delivered.all.add(bsk)) repeated.add(bsk);
+      if (!(record instanceof DatedRecord)) undated.add(bsk);
     }
-    single.sort((left, right) => left.bsk - right.bsk);
+
+    const copied: RowRecord[] = [];
+    const others: ParsedRecord[] = [];
+    for (let index = 0; index < bsks.length; index++) {
+      if (isPostponed[index]) continue;
+      const [record, bsk] = [keyed[index] as ReadRecord, bsks[index] as number];
+      if (
+        record instanceof RowRecord &&
+        !(repeated.has(bsk) && undated.has(bsk)) &&
+        keyed.length >= minSingles
+      ) {
+        record.bsk = bsk;
+        copied.push(record);
+      } else others.push(reader.parsed(record));
+    }
+    const single = chained(sortByKey(copied));
     return { single, byKey: groupInKeyOrder(others, tally), keyless };
   };
+}
+
+/** The records of a key keep their order. Key and position make one number, since numbers sort many times faster. */
+function sortByKey(records: RowRecord[]): RowRecord[] {
+  const { length } = records;
+  const places = new Float64Array(length);
+  for (let at = 0; at < length; at++) places[at] = (records[at] as RowRecord).bsk * length + at;
+  places.sort();
+  if ((places.at(-1) ?? 0) > Number.MAX_SAFE_INTEGER)
+    return records.sort((left, right) => left.bsk - right.bsk);
+  return records.map((_, at) => records[(places[at] as number) % length] as RowRecord);
+}
+
+/** Links each record to the next of its key, and gives the first of each key. */
+function chained(inKeyOrder: readonly RowRecord[]): RowRecord[] {
+  return inKeyOrder.filter((record, index) => {
+    const before = index > 0 ? inKeyOrder[index - 1] : undefined;
+    if (before?.bsk !== record.bsk) return true;
+    (before as DatedRecord).next = record as DatedRecord;
+    return false;
+  });
 }
 
 /** Groups records whose keys have their numbers already. */

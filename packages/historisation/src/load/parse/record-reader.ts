@@ -1,3 +1,4 @@
+import type { ValueType } from '@red/core';
 import {
   foldName,
   millisecondsOfTimestamp,
@@ -14,7 +15,7 @@ import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/pars
 import { type Readings, realignFields } from '../../delivery/realign-fields.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
-import { rowOf } from '../../model/records/row-bytes.js';
+import { datedStatement, rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import { statedColumns } from '../../model/table/column-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
@@ -26,8 +27,8 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
 import type { ChangedRecords } from './changed-records.js';
 import type { CodeTranslation } from './code-translation.js';
-import { RowCopier } from './row-copier.js';
-import { type ReadRecord, RowRecord } from './row-record.js';
+import { type ControlFields, RowCopier } from './row-copier.js';
+import { DatedRecord, type ReadRecord, RowRecord } from './row-record.js';
 import { safeRowBytes, widthCheck } from './row-width.js';
 
 /** Parses a record into a statement about its key, or into the problem for which it is rejected. */
@@ -66,12 +67,14 @@ export class RecordReader {
     this.columnsOfWholeRow = layout.columnsOfWholeRow(plan);
     this.checkWidth = widthCheck(layout.table);
     this.values = table.columns.map(() => nullField);
-    const finder = this.statesOnlyRows() ? extract.finder?.() : undefined;
+    const finder = this.canCopyBytes() ? extract.finder?.() : undefined;
     // A record with an unmatched code is read again by `read`, which counts it.
     if (finder?.found.width === extract.header.length)
       this.copier = new RowCopier(
         finder,
-        this.columnReaders(lookUp),
+        // A partial record that lacks a column is not copied.
+        this.columnReaders(lookUp, this.stated),
+        this.controlFields(lookUp),
         this.valueFormat,
         safeRowBytes(this.layout.table),
       );
@@ -93,12 +96,15 @@ export class RecordReader {
     if (!(record instanceof RowRecord)) return record;
     const { ordinal, line, text, fingerprint } = record;
     const incoming = this.statementOf(record);
-    const key = this.layout.keyOf((incoming.row as string).split('\t'));
+    const key = this.layout.keyOf((incoming.row ?? rowOf(record)).split('\t'));
     return { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
   }
 
   statementOf(record: RowRecord): IncomingStatement {
-    return this.incoming([], rowOf(record), record.line) as IncomingStatement;
+    if (record instanceof DatedRecord) return datedStatement(record, this.layout.openEnd);
+    const { from, to } = this.covered;
+    const [{ date }, { line }, row] = [this.plan, record, rowOf(record)];
+    return { kind: 'row', from, to, date, sequence: undefined, row, line, columns: undefined };
   }
 
   /** The template that some `RowRecord` fits. */
@@ -108,7 +114,7 @@ export class RecordReader {
 
   read({ ordinal, line, text, fingerprint }: DeliveredRecord): ParsedRecord {
     const fields = this.extract.fields(text);
-    const deletes = this.isDeleteMarker(fields);
+    const deletes = this.isDeleteMarker(fields[this.match.deleted]);
     let problem = fields.length === this.extract.header.length ? undefined : this.wrongFieldCount(fields);
     if (problem && this.keyMayHaveShifted(text))
       return { ordinal, line, text, fingerprint, key: undefined, incoming: undefined, problem };
@@ -174,20 +180,39 @@ export class RecordReader {
     });
   }
 
-  /** True if a record that has valid values is no more than its row: no field dates, ranks or deletes it. */
-  private statesOnlyRows(): boolean {
-    const { date, sequence, validFrom } = this.match;
-    const hasControlField = Math.max(date, sequence, validFrom) >= 0 || this.plan.deleted !== undefined;
-    const needsMoreChecks = this.missingColumns.length > 0 || safeRowBytes(this.layout.table) === 0;
+  /** True if a record that has valid values is no more than its row, or than that with a date from which it holds. */
+  private canCopyBytes(): boolean {
+    const { date, sequence, validFrom, columns } = this.match;
     const { table, inWriter } = this.layout;
+    const isPlain =
+      date < 0
+        ? Math.max(sequence, validFrom) < 0
+        : this.plan.mode === 'delta' && !this.plan.completesFull && !table.events;
+    const needsMoreChecks = this.missingColumns.length > 0 || safeRowBytes(table) === 0;
     const isAsStored =
-      !this.plan.partial &&
       !this.columnsOfWholeRow &&
-      inWriter.columns.every(({ type }, position) => type === table.columns[position]?.type);
-    return sizes.copiesBytes && !hasControlField && !needsMoreChecks && isAsStored;
+      inWriter.columns.every(
+        (column, position) =>
+          column.type === table.columns[position]?.type &&
+          !(columns[position] === -1 && this.stated?.includes(column)),
+      );
+    return sizes.copiesBytes && isPlain && !needsMoreChecks && isAsStored;
   }
 
-  private columnReaders(translate: Translate): ColumnReader[] {
+  private controlFields(translate: Translate): ControlFields {
+    const { date, sequence, deleted } = this.match;
+    const readerOf = (type: ValueType, place: number): ColumnReader => {
+      const column = { name: type, type, required: true } as StoredColumn;
+      return new ColumnReader(column, { inKey: false, place, expected: true }, this.valueFormat, translate);
+    };
+    return {
+      dating: date < 0 ? [] : [readerOf(this.layout.table.businessTime, date), readerOf('numeric', sequence)],
+      markerPlace: deleted,
+      isDeleteMarker: (given) => this.isDeleteMarker(given),
+    };
+  }
+
+  private columnReaders(translate: Translate, alsoExpected: readonly StoredColumn[] = []): ColumnReader[] {
     const { table, inWriter, keyPositions } = this.layout;
     const { expected, columns } = this.match;
     return inWriter.columns.map((column, i) => {
@@ -195,7 +220,7 @@ export class RecordReader {
         inKey: keyPositions.includes(i),
         storedAs: { column: table.columns[i] as StoredColumn, timeZone: table.timeZone },
         place: columns[i] ?? -1,
-        expected: expected[i] ?? false,
+        expected: expected[i] || alsoExpected.includes(column),
       };
       return new ColumnReader(column, role, this.valueFormat, translate);
     });
@@ -209,10 +234,10 @@ export class RecordReader {
     };
   }
 
-  private isDeleteMarker(fields: readonly unknown[]): boolean {
+  private isDeleteMarker(field: unknown): boolean {
     const { deleted } = this.plan;
     if (!deleted) return false;
-    const given = fields[this.match.deleted] ?? '';
+    const given = field ?? '';
     return deleted.value.some((marker) =>
       typeof marker === 'boolean'
         ? readValue('boolean', given, this.valueFormat) === (marker ? 't' : 'f')

@@ -4,6 +4,8 @@ import {
   copyBytes,
   copyUntilSpecial,
   type FieldFinder,
+  fieldKinds,
+  nullField,
   type RecordFrame,
   type ValueFormat,
 } from '@red/core/internal';
@@ -13,35 +15,50 @@ import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { ChangedRecords } from './changed-records.js';
 import { ColumnCopier, type Copied, copied, isVisibleAscii } from './column-copier.js';
-import { type ReadRecord, RowRecord } from './row-record.js';
+import { DatedRecord, type ReadRecord, RowRecord } from './row-record.js';
 
 const tab = 0x09;
 /** All columns together remember so many dates. */
 const maxDates = 200_000;
 
+/** What the fields beside a record's row do. */
+export interface ControlFields {
+  /** The readers of the date and of the sequence number. Empty unless records have their own dates. */
+  readonly dating: readonly ColumnReader[];
+  /** The position of the field that can mark a deletion, or -1. */
+  readonly markerPlace: number;
+  isDeleteMarker(given: unknown): boolean;
+}
+
 /** Turns the bytes of records into the bytes of their rows, and learns the template that writes those records again. */
 export class RowCopier {
   readonly #finder: FieldFinder;
   readonly #columns: readonly ColumnCopier[];
+  readonly #control: ControlFields;
+  readonly #dating: readonly ColumnCopier[];
   /** For each field, the position of its column, or -1. */
   readonly #positions: readonly number[];
   readonly #hasTemplate: boolean;
   readonly #rows = new ByteList();
   /** A longer row is left to `readOther`. */
   readonly #maxBytes: number;
+  #lastDate = '';
 
   constructor(
     finder: FieldFinder,
     readers: readonly ColumnReader[],
+    control: ControlFields,
     valueFormat: ValueFormat,
     maxBytes: number,
   ) {
     this.#maxBytes = maxBytes;
     this.#finder = finder;
-    const dateColumns = readers.filter(({ column }) => column.type === 'date').length;
-    this.#columns = readers.map(
-      (reader) => new ColumnCopier(reader, finder, valueFormat, maxDates / dateColumns),
-    );
+    this.#control = control;
+    const dateColumns = [...readers, ...control.dating].filter(({ column }) => column.type === 'date').length;
+    const copierOf = (reader: ColumnReader): ColumnCopier =>
+      new ColumnCopier(reader, finder, valueFormat, maxDates / dateColumns);
+    this.#columns = readers.map(copierOf);
+    this.#dating = control.dating.map(copierOf);
     const places = readers.map(({ place }) => place);
     this.#positions = Array.from({ length: finder.found.width }, (_, place) => places.indexOf(place));
     this.#hasTemplate = finder.frame !== undefined && !this.#positions.includes(-1);
@@ -52,16 +69,35 @@ export class RowCopier {
     const { batch, firstOrdinal, indexes, fingerprints } = changed;
     const rows = this.#rows;
     const source = byteBlock(batch.bytes, batch.ends[indexes.at(-1) ?? 0]);
+    const isDated = this.#dating.length > 0;
+    const Record = isDated ? DatedRecord : RowRecord;
     const records = indexes.map((index, at) => {
-      const start = rows.length;
-      const result = this.#copyRow(source, batch.starts[index] as number, batch.ends[index] as number);
-      if (result === copied.not || rows.length - start > this.#maxBytes) {
-        rows.length = start;
-        return readOther(at);
+      const [start, from, to] = [rows.length, batch.starts[index] as number, batch.ends[index] as number];
+      if (!this.#finder.find(source, from, to)) return readOther(at);
+      const deletes = this.#isDeletion(source);
+      const result = !deletes
+        ? this.#copyRow(source, to - from)
+        : isDated
+          ? this.#copyKey(source)
+          : copied.not;
+      if (result !== copied.not && rows.length - start <= this.#maxBytes) {
+        const [ordinal, line] = [firstOrdinal + index, batch.lines[index] as number];
+        const fits = result === copied.fits && this.#hasTemplate && !isDated;
+        const record = new Record(
+          ordinal,
+          line,
+          fingerprints?.[at],
+          batch,
+          index,
+          source,
+          start,
+          rows.length,
+          fits,
+        );
+        if (!(record instanceof DatedRecord) || this.#copyDating(source, record, deletes)) return record;
       }
-      const [ordinal, line] = [firstOrdinal + index, batch.lines[index] as number];
-      const fits = result === copied.fits && this.#hasTemplate;
-      return new RowRecord(ordinal, line, fingerprints?.[at], batch, index, source, start, rows.length, fits);
+      rows.length = start;
+      return readOther(at);
     });
     // Only now do the rows have their lasting place.
     const block = rows.takeBlock();
@@ -80,14 +116,57 @@ export class RowCopier {
     return { fields, end, delimiter };
   }
 
+  #isDeletion({ bytes }: ByteBlock): boolean {
+    const { markerPlace, isDeleteMarker } = this.#control;
+    const { found } = this.#finder;
+    if (markerPlace < 0 || found.kinds[markerPlace] === fieldKinds.absent) return false;
+    return isDeleteMarker(found.value(markerPlace, bytes));
+  }
+
+  /** The row of a deletion has only the key. */
+  #copyKey(source: ByteBlock): Copied {
+    const rows = this.#rows;
+    for (const column of this.#columns) {
+      if (!column.inKey) rows.write(nullField);
+      else if (column.copy(source, rows) === copied.not) return copied.not;
+      rows.writeByte(tab);
+    }
+    rows.length--;
+    return copied.value;
+  }
+
+  /** Appends the date and the sequence number to the row, and says whether both could be copied. */
+  #copyDating(source: ByteBlock, record: DatedRecord, deletes: boolean): boolean {
+    const rows = this.#rows;
+    rows.writeByte(tab);
+    if (this.#dating[0]?.copy(source, rows) === copied.not) return false;
+    record.date = this.#dateAt(record.end + 1);
+    // A date in the last year may stand for the open end.
+    if (record.date.startsWith('9999')) return false;
+    record.dateEnd = rows.length;
+    rows.writeByte(tab);
+    if (this.#dating[1]?.copy(source, rows) === copied.not) return false;
+    record.sequenceEnd = rows.length;
+    record.deletes = deletes;
+    return true;
+  }
+
+  /** The date at the end of the rows. Neighbouring records often have the same, and then share its string. */
+  #dateAt(start: number): string {
+    const [bytes, length, last] = [this.#rows.roomFor(0), this.#rows.length - start, this.#lastDate];
+    let at = last.length === length ? length - 1 : length;
+    while (at >= 0 && bytes[start + at] === last.charCodeAt(at)) at--;
+    if (at >= 0) this.#lastDate = bytes.toString('latin1', start, start + length);
+    return this.#lastDate;
+  }
+
   /** The hot loop of a first load. It copies a canonical field itself, and leaves any other to its column. */
-  #copyRow(source: ByteBlock, recordStart: number, recordEnd: number): Copied {
-    if (!this.#finder.find(source, recordStart, recordEnd)) return copied.not;
+  #copyRow(source: ByteBlock, recordBytes: number): Copied {
     const { starts, ends, kinds } = this.#finder.found;
     const { bytes, view } = source;
     const columns = this.#columns;
     const rows = this.#rows;
-    const room = recordEnd - recordStart + columns.length;
+    const room = recordBytes + columns.length;
     let target = rows.viewFor(room);
     let to = rows.length;
     let fits = true;

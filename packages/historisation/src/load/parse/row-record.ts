@@ -1,7 +1,7 @@
 import type { ByteBlock, RecordBatch } from '@red/core/internal';
 import { textOf } from '../../delivery/delivery.js';
 import type { Fingerprint, ParsedRecord } from '../../delivery/parsed-record.js';
-import type { KeyedRow } from '../../model/records/row-bytes.js';
+import type { DatedRow, KeyedRow } from '../../model/records/row-bytes.js';
 
 /**
  * A record that simply states its key's row from the load's date on, as nearly all do. It and its row stay bytes, and
@@ -27,6 +27,15 @@ export class RowRecord implements KeyedRow {
   get text(): string {
     return textOf(this.batch, this.index);
   }
+}
+
+/** The same for a record of a delta that has its own date, and states a whole row or a deletion from then on. */
+export class DatedRecord extends RowRecord implements DatedRow {
+  date: string = '';
+  dateEnd: number = 0;
+  sequenceEnd: number = 0;
+  deletes: boolean = false;
+  next: this | undefined = undefined;
 }
 
 export type ReadRecord = RowRecord | ParsedRecord;

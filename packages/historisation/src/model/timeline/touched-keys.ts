@@ -49,6 +49,11 @@ export class TouchedKeysBuilder {
     return true;
   }
 
+  /** Adds the date of a stored statement that holds from then on. */
+  addDate(date: string): void {
+    this.#widen(date, this.#openEnd);
+  }
+
   #addKey(bsk: number): void {
     const last = this.#ends.length - 1;
     if (last >= 0 && this.#ends[last] === bsk) this.#ends[last] = bsk + 1;

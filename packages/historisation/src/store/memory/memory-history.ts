@@ -1,12 +1,11 @@
 import type { MemoryTransaction } from '@red/core';
 import { decodeFields, undoablePut } from '@red/core/internal';
 import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
-import { rowOf } from '../../model/records/row-bytes.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import { bytesAt } from '../../model/table/declared-indexes.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
-import { revisionOf } from '../../model/timeline/common-cases.js';
+import { revisionOf, type SharedRevision } from '../../model/timeline/common-cases.js';
 import {
   covers,
   isBelieved,
@@ -39,6 +38,20 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
       const known = (item: Known): boolean => (knownAfter ? item.knownTo > knownAfter : isBelieved(item));
       const bsks = await numbersOf(tx, table.name, keys);
       return new Map(bsks.map((bsk) => [bsk, pick(historyOf(domain, bsk), since).filter(known)]));
+    };
+  }
+
+  /** Does what the cases say, but for the part that is `leftOut`. */
+  function reviseAlike(leftOut: Partial<SharedRevision>): HistoryStore['openAlike'] {
+    const { openEnd } = new BusinessTime(table);
+    return (domain, run, cases) => {
+      for (const { revision, keys, rows } of cases) {
+        const shared = { ...revision, ...leftOut };
+        for (const [index, bsk] of keys.entries())
+          change(domain, bsk, (history) =>
+            revised(history, revisionOf(shared, history, rows[index], run.id, openEnd), run),
+          );
+      }
     };
   }
 
@@ -112,14 +125,8 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
         change(domain, bsk, (history) => revised(history, revision, run));
     },
 
-    reviseAlike(domain, run, shared, keys, rows) {
-      const { openEnd } = new BusinessTime(table);
-      for (const [index, bsk] of keys.entries()) {
-        const given = rows[index];
-        const stated = given && { row: rowOf(given), statedRun: run.id, statedLine: given.line };
-        change(domain, bsk, (history) => revised(history, revisionOf(shared, history, stated, openEnd), run));
-      }
-    },
+    closeAlike: reviseAlike({ opened: [], storedStatements: [] }),
+    openAlike: reviseAlike({ closes: false }),
 
     undo(domain, run, keys) {
       for (const bsk of keys) change(domain, bsk, (history) => rewound(history, run.stamp));

@@ -1,8 +1,7 @@
 import type { Horizon } from '../../model/records/privacy-records.js';
-import type { KeyedRow } from '../../model/records/row-bytes.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredColumn } from '../../model/table/stored-table.js';
-import type { SharedRevision } from '../../model/timeline/common-cases.js';
+import type { AlikeKeys } from '../../model/timeline/common-cases.js';
 import type {
   KeyHistory,
   Revision,
@@ -71,14 +70,10 @@ export interface HistoryStore extends RowSource {
   countDistinct(column: StoredColumn, rows: number): Promise<{ keys: number; values: number }>;
 
   revise(domain: string, run: StampedRun, revisions: readonly KeyedRevision[]): void;
-  /** Does the same to each of these keys. `rows` has a row for each, unless the run states that they are absent. */
-  reviseAlike(
-    domain: string,
-    run: StampedRun,
-    revision: SharedRevision,
-    keys: readonly number[],
-    rows: readonly KeyedRow[],
-  ): void;
+  /** Closes the open version of each key whose case does that, and opens its `kept` parts again. */
+  closeAlike(domain: string, run: StampedRun, cases: readonly AlikeKeys[]): void;
+  /** After that, stores the rows of these keys as the `opened` versions and the `storedStatements` of their cases. */
+  openAlike(domain: string, run: StampedRun, cases: readonly AlikeKeys[]): void;
   /** Takes back what a run that has not committed yet did to these keys. */
   undo(domain: string, run: StampedRun, keys: readonly number[]): void;
   /** Closes the statements that the run `reversed` stored on these keys. */

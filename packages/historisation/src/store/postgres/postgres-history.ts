@@ -164,10 +164,9 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       copyLinesIn(tx, newStatements, stated);
     },
 
-    reviseAlike(domain, run, revision, keys, rows) {
-      if (revision.closes) closeOpenVersions(tx, table, run, ofKeys(domain, keys), revision.kept);
-      copyRevisedRows(tx, table, domain, run, revision, rows);
-    },
+    closeAlike: (domain, run, cases) =>
+      closeOpenVersions(tx, table, run, (keys) => ofKeys(domain, keys), cases),
+    openAlike: (domain, run, cases) => copyRevisedRows(tx, table, domain, run, cases),
 
     undo(domain, run, keys) {
       forChanging(tx, table).script(sql`

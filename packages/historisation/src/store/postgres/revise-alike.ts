@@ -1,95 +1,191 @@
 import { encodeFields, type Fragment, type SqlTransaction, sql, type ValueType } from '@red/core';
-import { BinaryRows, byteBlock, raw, valueWriters } from '@red/core/internal';
-import type { KeyedRow } from '../../model/records/row-bytes.js';
+import { BinaryRows, type ByteBlock, byteBlock, raw, valueWriters } from '@red/core/internal';
+import { type DatedRow, isDated, type KeyedRow } from '../../model/records/row-bytes.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
-import type { SharedRevision } from '../../model/timeline/common-cases.js';
+import {
+  type AlikeKeys,
+  momentOf,
+  rowAtIndex,
+  type SharedMoment,
+} from '../../model/timeline/common-cases.js';
 import type { StampedRun } from '../../model/timeline/key-history.js';
-import type { Interval } from '../../model/timeline/timeline.js';
 import { openStamp, relationsOf } from '../../views/sql/relations.js';
 import { forChanging } from './citus/shards.js';
 import { versionColumns } from './history-lines.js';
 
-/**
- * Closes the open version of each key that meets `ofKeys`, and opens the `kept` parts of it again. Those rows stay in
- * Postgres.
- */
+/** A part of a key's open version that is opened again. Without `from`, it starts where the version did. */
+interface KeptPart {
+  readonly bsk: number;
+  readonly from: string | undefined;
+  readonly to: string;
+}
+
+/** Closes the open version of each key whose case does that, and opens the kept parts again. Those rows stay in Postgres. */
 export function closeOpenVersions(
   tx: SqlTransaction,
   table: StoredTable,
   { id, stamp }: StampedRun,
-  ofKeys: Fragment,
-  kept: SharedRevision['kept'],
+  ofKeys: (keys: readonly number[]) => Fragment,
+  cases: readonly AlikeKeys[],
 ): void {
   const { versions, columns, moment } = relationsOf(tx.db, table);
-  const open = sql`${ofKeys} and bdate_to = ${new BusinessTime(table).openEnd}`;
-  const close = sql`
-    update ${versions} set tdate_to = ${stamp}, closed_run = ${id} where ${open} and tdate_to = ${openStamp}`;
-  const reopen = (closed: Fragment, { from, to }: (typeof kept)[number]): Fragment => sql`
+  const open = (keys: readonly number[]): Fragment =>
+    sql`${ofKeys(keys)} and bdate_to = ${new BusinessTime(table).openEnd}`;
+  const close = (keys: readonly number[]): Fragment => sql`
+    update ${versions} set tdate_to = ${stamp}, closed_run = ${id} where ${open(keys)} and tdate_to = ${openStamp}`;
+  const keysOf = (parts: readonly KeptPart[]): number[] => parts.map(({ bsk }) => bsk);
+
+  // A search in the sorted keys finds each one's moment. A join could be planned as a nested loop.
+  function bound(parts: readonly KeptPart[], side: 'from' | 'to'): Fragment {
+    const first = parts[0]?.[side];
+    if (parts.every((part) => part[side] === first))
+      return first ? sql`${first}::${moment}` : sql`bdate_from`;
+    const moments = parts.map((part) => part[side] as string);
+    return sql`(${moments}::${moment}[])[width_bucket(bsk, ${keysOf(parts)}::bigint[])]`;
+  }
+  const reopen = (closed: Fragment, parts: readonly KeptPart[]): Fragment => sql`
     insert into ${versions} (bsk, bdomain, tdate_from, opened_run, ${versionColumns}, ${columns})
-    select bsk, bdomain, tdate_to, closed_run, ${from ? sql`${from}::${moment}` : sql`bdate_from`}, ${to}::${moment},
+    select bsk, bdomain, tdate_to, closed_run, ${bound(parts, 'from')}, ${bound(parts, 'to')},
            stated_run, stated_line, ${columns}
     from ${closed}`;
 
+  const [heads = [], ...later] = keptParts(cases);
   // One statement saves a second visit to each row. But Citus would take the closed rows to the coordinator and back.
-  const [first] = table.distributed ? [] : kept;
-  forChanging(tx, table).query(
-    first ? sql`with closed as (${close} returning *) ${reopen(sql`closed`, first)}` : close,
+  const inOneStep = !table.distributed && heads.length > 0;
+  const others = cases.flatMap(({ revision: { closes, kept }, keys }) =>
+    closes && !(inOneStep && kept.some(({ from }) => from === undefined)) ? keys : [],
   );
-  for (const part of kept.slice(first ? 1 : 0))
-    forChanging(tx, table).query(reopen(sql`${versions} where ${open} and tdate_to = ${stamp}`, part));
+  if (inOneStep)
+    forChanging(tx, table).query(
+      sql`with closed as (${close(keysOf(heads))} returning *) ${reopen(sql`closed`, heads)}`,
+    );
+  if (others.length > 0) forChanging(tx, table).query(close(others));
+  for (const parts of inOneStep ? later : [heads, ...later]) {
+    if (parts.length === 0) continue;
+    const closed = sql`${versions} where ${open(keysOf(parts))} and tdate_to = ${stamp}`;
+    forChanging(tx, table).query(reopen(closed, parts));
+  }
 }
 
-type SharedValue = readonly [column: string, type: ValueType, value: string | null];
+/** Lists in key order, with at most one part of a key in each. The first has the parts that start where their version did. */
+function keptParts(cases: readonly AlikeKeys[]): KeptPart[][] {
+  const lists: KeptPart[][] = [[]];
+  for (const { revision, keys, rows } of cases) {
+    let later = 0;
+    for (const { from, to } of revision.kept) {
+      const place = from === undefined ? 0 : ++later;
+      lists[place] ??= [];
+      const list = lists[place];
+      keys.forEach((bsk, at) => {
+        const start = from === undefined ? from : momentOf(from, rows[at]);
+        list.push({ bsk, from: start, to: momentOf(to, rows[at]) });
+      });
+    }
+  }
+  return lists.map((list) => list.sort((left, right) => left.bsk - right.bsk));
+}
 
-/** Stores each row as the `opened` versions and in the `storedStatements`. */
+type SharedValue = readonly [type: ValueType, value: string | null];
+
+/** Values in the binary form of COPY, for many rows to share. */
+function binaryFields(shared: readonly SharedValue[]): ByteBlock {
+  const values = byteBlock(Buffer.from(encodeFields(shared.map(([, value]) => value))));
+  const writers = shared.map(([type]) => valueWriters[type]);
+  return byteBlock(new BinaryRows(0).fields(writers, values, 0, values.bytes.length).content);
+}
+
+/** Stores the rows as the `opened` versions and the `storedStatements` of their cases, with one COPY for each of the two. */
 export function copyRevisedRows(
   tx: SqlTransaction,
   table: StoredTable,
   domain: string,
   run: StampedRun,
-  revision: SharedRevision,
-  rows: readonly KeyedRow[],
+  cases: readonly AlikeKeys[],
 ): void {
-  const { versions, storedStatements } = relationsOf(tx.db, table);
+  const { versions, storedStatements, columns } = relationsOf(tx.db, table);
   const { businessTime } = table;
-  const bothAxes = ({ from, to }: Interval): SharedValue[] => [
-    ['bdomain', 'text', domain],
-    ['tdate_from', 'timestamp', run.stamp],
-    ['opened_run', 'integer', String(run.id)],
-    ['bdate_from', businessTime, from],
-    ['bdate_to', businessTime, to],
+  const writers = table.columns.map(({ type }) => valueWriters[type]);
+  const [dateWriter, sequenceWriter] = [[valueWriters[businessTime]], [valueWriters.numeric]];
+  const ofRun: SharedValue[] = [
+    ['text', domain],
+    ['timestamp', run.stamp],
+    ['integer', String(run.id)],
   ];
-  for (const interval of revision.opened)
-    copyRows(tx, table, versions, [...bothAxes(interval), ['stated_run', 'integer', String(run.id)]], rows);
-  for (const statement of revision.storedStatements) {
-    const rank: SharedValue[] = [
-      ['stated_kind', 'text', statement.kind],
-      ['stated_date', businessTime, statement.date],
-      ['stated_sequence', 'numeric', statement.sequence ?? null],
-    ];
-    copyRows(tx, table, storedStatements, [...bothAxes(statement), ...rank], rows);
+
+  function copy(relation: Fragment, names: string, count: (of: AlikeKeys) => number, write: Write): void {
+    const written = cases.filter((each) => count(each) > 0);
+    if (written.length === 0) return;
+    const list = `bsk, stated_line, bdomain, tdate_from, opened_run, ${names}`;
+    const width = list.split(',').length + writers.length;
+    const bytesOf = ({ start, end }: KeyedRow): number => end - start + 10 * width + domain.length;
+    const bytes = written.map((each) => count(each) * each.rows.reduce((sum, row) => sum + bytesOf(row), 0));
+    const binary = new BinaryRows(bytes.reduce((sum, each) => sum + each, 16 * width));
+    for (const each of written) write(each, ({ bsk, line }) => binary.row(width).bigint(bsk).integer(line));
+    tx.copyIn(sql`${relation} (${raw(list)}, ${columns})`, binary);
   }
+
+  function writeDate(binary: BinaryRows, { block, end, dateEnd }: DatedRow): BinaryRows {
+    return binary.fields(dateWriter, block, end + 1, dateEnd);
+  }
+
+  function momentWriter(moment: SharedMoment): (binary: BinaryRows, first: KeyedRow) => void {
+    if (typeof moment === 'number')
+      return (binary, first) => writeDate(binary, rowAtIndex(first, moment) as DatedRow);
+    const field = binaryFields([[businessTime, moment]]);
+    return (binary) => binary.append(field);
+  }
+
+  copy(
+    versions,
+    'stated_run, bdate_from, bdate_to',
+    ({ revision }) => revision.opened.length,
+    ({ revision, rows }, startRow) => {
+      const leading = binaryFields([...ofRun, ['integer', String(run.id)]]);
+      for (const { from, to, index } of revision.opened) {
+        const [writeFrom, writeTo] = [momentWriter(from), momentWriter(to)];
+        for (const first of rows) {
+          const row = rowAtIndex(first, index);
+          const binary = startRow(row).append(leading);
+          writeFrom(binary, first);
+          writeTo(binary, first);
+          binary.fields(writers, row.block, row.start, row.end);
+        }
+      }
+    },
+  );
+
+  copy(
+    storedStatements,
+    'stated_kind, bdate_to, bdate_from, stated_date, stated_sequence',
+    ({ revision }) => revision.storedStatements.length,
+    ({ revision, rows }, startRow) => {
+      const noRow = binaryFields(table.columns.map(({ type }) => [type, null]));
+      revision.storedStatements.forEach(({ kind, from, to, date, sequence = null }, index) => {
+        const leading = binaryFields([...ofRun, ['text', kind], [businessTime, to]]);
+        const rank = binaryFields([
+          [businessTime, from],
+          [businessTime, date],
+          ['numeric', sequence],
+        ]);
+        for (const first of rows) {
+          const row = rowAtIndex(first, index);
+          const binary = startRow(row).append(leading);
+          if (isDated(row))
+            writeDate(writeDate(binary, row), row).fields(
+              sequenceWriter,
+              row.block,
+              row.dateEnd + 1,
+              row.sequenceEnd,
+            );
+          else binary.append(rank);
+          if (kind === 'row') binary.fields(writers, row.block, row.start, row.end);
+          else binary.append(noRow);
+        }
+      });
+    },
+  );
 }
 
-function copyRows(
-  tx: SqlTransaction,
-  table: StoredTable,
-  relation: Fragment,
-  shared: readonly SharedValue[],
-  rows: readonly KeyedRow[],
-): void {
-  const values = byteBlock(Buffer.from(encodeFields(shared.map(([, , value]) => value))));
-  const sharedWriters = shared.map(([, type]) => valueWriters[type]);
-  const leading = byteBlock(new BinaryRows(0).fields(sharedWriters, values, 0, values.bytes.length).content);
-  const writers = table.columns.map(({ type }) => valueWriters[type]);
-  const width = 2 + shared.length + writers.length;
-  const fixedBytes = 32 + leading.bytes.length + 6 * writers.length;
-  const binary = new BinaryRows(
-    rows.reduce((sum, { start, end }) => sum + end - start + fixedBytes, 16 * width),
-  );
-  for (const { bsk, line, block, start, end } of rows)
-    binary.row(width).bigint(bsk).integer(line).append(leading).fields(writers, block, start, end);
-  const names = raw(shared.map(([column]) => column).join(', '));
-  tx.copyIn(sql`${relation} (bsk, stated_line, ${names}, ${relationsOf(tx.db, table).columns})`, binary);
-}
+/** Writes the rows of a case. `startRow` writes a row's key and line, and gives the buffer for its other fields. */
+type Write = (alike: AlikeKeys, startRow: (row: KeyedRow) => BinaryRows) => void;
