@@ -618,7 +618,7 @@ CREATE FUNCTION adm.index_table(name text) RETURNS void
       if exists (select from pg_index where indrelid = format('%I.%I', 'psa', name || '_st')::regclass) then
         return;
       end if;
-      execute format('set local maintenance_work_mem = ''256MB''; create index on %1$I.%3$I (bsk, tdate_to, bdate_to); create index on %1$I.%4$I (bsk, stated_date); create index on %2$I.%4$I using brin (run, line, bsk) with (autosummarize = on)',
+      execute format('set local maintenance_work_mem = ''256MB''; create index on %1$I.%3$I (bsk, tdate_to, bdate_to); create index on %1$I.%4$I (bsk, stated_date); create index on %2$I.%4$I using brin (run, line, bsk) with (autosummarize = on); create index on %2$I.%4$I (run) where line <= 5000',
                      'psa', 'tsa', name, name || '_st', name || '_ht', name || ' idx');
       if to_regclass(format('%I.%I', 'psa', name || '_ht')) is null then
         return;
@@ -3332,9 +3332,13 @@ CREATE INDEX history_st_bsk_stated_date_idx ON psa.history_st USING btree (bsk, 
 
 CREATE INDEX lookup_b588e141d0b375a383717245 ON psa.customer USING hash (id);
 
+CREATE INDEX customer_st_run_idx ON tsa.customer_st USING btree (run) WHERE (line <= 5000);
+
 CREATE INDEX customer_st_run_line_bsk_idx ON tsa.customer_st USING brin (run, line, bsk) WITH (autosummarize='on');
 
 CREATE INDEX "history idx" ON tsa.history_st USING gin (mentions) WHERE (mentions IS NOT NULL);
+
+CREATE INDEX history_st_run_idx ON tsa.history_st USING btree (run) WHERE (line <= 5000);
 
 CREATE INDEX history_st_run_line_bsk_idx ON tsa.history_st USING brin (run, line, bsk) WITH (autosummarize='on');
 

@@ -1,19 +1,29 @@
-import { defineTable } from '@red/core';
-import { historise, rejects, replayRejects, reverse, verify, versions } from '@red/historisation';
+import { defineTable, transact } from '@red/core';
+import {
+  historise,
+  rejects,
+  replayRejects,
+  reverse,
+  storedTables,
+  verify,
+  versions,
+} from '@red/historisation';
 import { runLog } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { withSizes } from '../../../test/support/sizes.js';
 import { runLoads } from '../src/load/load.js';
 import { planLoad } from '../src/load/plan/load-plan.js';
+import { storageOf } from '../src/store/storage-of.js';
 import { counts, failure } from './support/deliveries.js';
 
-const order = defineTable({
+const definition = {
   name: 'orders',
   key: ['id'],
   businessTime: 'timestamp',
   columns: { id: 'integer', state: 'text', total: 'integer' },
-});
+};
+const order = defineTable(definition);
 
 const at = (second) => `2026-03-01T00:00:0${second}.000000Z`;
 const changeLog = { dateColumn: 'time', sequenceColumn: 'place', deleted: { column: 'gone', value: 'true' } };
@@ -98,6 +108,16 @@ onEveryAdapter('a change log', (open) => {
     const replay = await replayRejects(db, order, { run: run.id, fix });
     expect(replay.counts).toEqual(counts({ read: 4, changed: 1, rejected: 3 }));
     expect(await statesOf(db, 1)).toEqual(['new 1 [0,1)', 'paid 1 [1,2)', 'paid 2 [2,5)', 'sent 2 [5,)']);
+  });
+
+  test('has all its staged events removed once they expire', async () => {
+    const db = await open();
+    const table = defineTable({ ...definition, stagingDays: 0 });
+    await historise(db, table, log(event(1, 1, fresh), event(1, 2, fresh), event(2, 1, { state: 'paid' })));
+    const last = await historise(db, table, log(event(3, 1, { state: 'sent' })));
+    const [stored] = await storedTables(db);
+    const staged = await transact(db, (tx) => storageOf(tx).table(stored).staging.find({}));
+    expect(staged.map(({ run }) => run)).toEqual([last.id]);
   });
 
   test('that is never held can end every key for which it has no event', async () => {

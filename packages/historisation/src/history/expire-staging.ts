@@ -1,15 +1,27 @@
 import type { Table } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds } from '@red/core/internal';
+import type { ControlRecord } from '../model/records/records.js';
 import type { TableStores } from '../store/stores.js';
 
 /** The runs whose records are still staged, and are older than the table's `stagingDays`. */
-export async function runsToUnstage(
+export function expiredRuns(
   { stagingDays }: Table,
   stores: TableStores,
   now: string,
-): Promise<number[]> {
+): Promise<ControlRecord[]> {
   const stagedBefore = timestampOfMilliseconds(millisecondsOfTimestamp(now) - stagingDays * 86_400_000);
-  return (await stores.control.list({ stagedBefore })).map(({ run }) => run);
+  return stores.control.list({ stagedBefore });
+}
+
+export async function runsToUnstage(table: Table, stores: TableStores, now: string): Promise<number[]> {
+  return (await expiredRuns(table, stores, now)).map(({ run }) => run);
+}
+
+/** No record of these runs has a higher line. That is known only of change logs, whose events are numbered from 1. */
+export function lastLineOf(records: readonly ControlRecord[]): number | undefined {
+  return records.every(({ reading }) => reading?.changeLog)
+    ? records.reduce((last, { counts }) => Math.max(last, counts.read), 0)
+    : undefined;
 }
 
 /**
@@ -20,8 +32,9 @@ export async function unstageRuns(
   { staging, control, rejects }: TableStores,
   runs: readonly number[],
   held: readonly number[],
+  lastLine?: number,
 ): Promise<void> {
-  staging.remove({ runs });
+  staging.remove({ runs, lastLine });
   control.update(runs, { staged: false });
   if (held.length > 0) rejects.remove({ runs: held });
   for (const [run, { count }] of await rejects.byRun({ runs, ownerless: true })) {

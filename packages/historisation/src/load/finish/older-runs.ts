@@ -1,9 +1,9 @@
 import { allowLateAwait } from '@red/core/internal';
 import type { RunInfo } from '@red/registry';
 import { findRunsWithin } from '@red/registry/internal';
-import { runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
+import { expiredRuns, lastLineOf, unstageRuns } from '../../history/expire-staging.js';
 import { heldRuns, openHeldRuns } from '../../history/stored-rejects.js';
-import type { RejectRecord } from '../../model/records/records.js';
+import type { ControlRecord, RejectRecord } from '../../model/records/records.js';
 import type { TableStores } from '../../store/stores.js';
 import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import { businessDateOf, domainOfRun } from '../plan/describe-run.js';
@@ -13,7 +13,7 @@ import type { DeliveredKeys } from '../tally/delivered-keys.js';
 /** The runs of a table that a new load may have to clean up after. */
 interface OlderRuns {
   /** Their records have been staged for longer than the table keeps them. */
-  readonly expired: readonly number[];
+  readonly expired: readonly ControlRecord[];
   /** They were held, and their rejects are still open. */
   readonly held: readonly number[];
 }
@@ -28,7 +28,7 @@ interface Delivered {
 
 /** Call it as the load begins and await it at the end, so that it needs no round trip of its own. */
 export function findOlderRuns({ layout, stores, run }: Target): Promise<OlderRuns> {
-  const both = Promise.all([runsToUnstage(layout.table, stores, run.stamp), openHeldRuns(stores)]);
+  const both = Promise.all([expiredRuns(layout.table, stores, run.stamp), openHeldRuns(stores)]);
   return allowLateAwait(both.then(([expired, held]) => ({ expired, held })));
 }
 
@@ -62,9 +62,10 @@ export async function cleanUpOlderRuns(
   const { stores } = target;
   if (plan.replays === undefined) await closeRejects(load, target, held, delivered);
   if (expired.length === 0) return;
+  const runs = expired.map(({ run }) => run);
   // Runs are numbered as they start, so a held run with a lower number than an expired one has expired too.
-  const expiredHeld = (await heldRuns(stores)).filter((run) => expired.some((later) => run < later));
-  await unstageRuns(stores, expired, expiredHeld);
+  const expiredHeld = (await heldRuns(stores)).filter((run) => runs.some((later) => run < later));
+  await unstageRuns(stores, runs, expiredHeld, lastLineOf(expired));
 }
 
 /** Closes the rejects of held or reversed attempts at the same delivery, and of other held runs that this one replaces. */

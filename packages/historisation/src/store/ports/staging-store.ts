@@ -9,6 +9,8 @@ export interface PlaceFilter {
 
 /** Selects the staged records that meet all the conditions that are set. */
 export interface StagedFilter extends PlaceFilter {
+  /** A hint: no selected record has a higher line. */
+  readonly lastLine?: number | undefined;
   readonly keys?: readonly number[];
   readonly except?: readonly RecordPlace[];
   /** Records that have one of these among their `mentions`, or that have any at all. */

@@ -64,7 +64,9 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           modes && sql`mode in (${join(modes)})`,
           fullSince && sql`mode = 'full' and reversed_by is null and bdate >= ${fullSince}`,
           committedAfter && sql`tdate > ${committedAfter}`,
-          stagedBefore && sql`staged and tdate < ${stagedBefore}`,
+          // Without the lower bound, the planner expects many old runs to be staged still, and reads them all.
+          stagedBefore &&
+            sql`staged and tdate < ${stagedBefore} and tdate >= (select tdate from ${control} where staged order by tdate limit 1)`,
           cursorNames && sql`cursor_name in (${join(cursorNames.map((name) => sql`${name}`))})`,
           query.notReversed && sql`reversed_by is null`,
           query.reversalsAfter && sql`mode = 'reversal' and tdate > ${query.reversalsAfter}`,

@@ -24,9 +24,10 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
   const { storedRecords, versions, storedStatements, control } = relationsOf(tx.db, table);
 
   function matching(source: Fragment, filter: StagedFilter): Fragment {
-    const { runs, places, keys, except, mentions, withoutStoredRow } = filter;
+    const { runs, places, keys, except, mentions, withoutStoredRow, lastLine } = filter;
     return sql`${source} s where ${combine('and', [
       runs && sql`run = any(${runs}::integer[])`,
+      lastLine !== undefined && sql`line <= ${lastLine}`,
       // The two lists let the block index narrow the search.
       places &&
         sql`run = any(${[...new Set(places.map(({ run }) => run))]}::integer[])

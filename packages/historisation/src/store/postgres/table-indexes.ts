@@ -27,7 +27,19 @@ function keyIndexes({ versions, storedStatements, storedRecords }: IndexedNames)
     sql`create index on ${versions} (bsk, tdate_to, bdate_to)`,
     sql`create index on ${storedStatements} (bsk, stated_date)`,
     sql`create index on ${storedRecords} using brin (run, line, bsk) with (autosummarize = on)`,
+    smallRunsIndex(storedRecords),
   ];
+}
+
+/** The last line that `smallRunsIndex` has of a run. */
+const lastIndexedLine = 5000;
+
+/**
+ * Finds the records of a small run when they expire. The block index cannot: once new runs fill the room of expired ones,
+ * each of its ranges spans all runs. A large load pays only for its first lines.
+ */
+export function smallRunsIndex(storedRecords: Fragment): Fragment {
+  return sql`create index on ${storedRecords} (run) where line <= ${raw(String(lastIndexedLine))}`;
 }
 
 export function parentIndexes({ links, storedRecords, mentionsIndex }: IndexedNames): Fragment[] {

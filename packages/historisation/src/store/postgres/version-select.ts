@@ -57,8 +57,9 @@ export function endsAmong(table: StoredTable, versions: [bsk: number, to: string
   const ends = [...new Set(versions.map(([, to]) => to))].sort();
   const places = new Map(ends.map((to, index) => [to, index + 1]));
   const list = sql`${ends}::${raw(codecs[table.businessTime].sqlType)}[]`;
+  // The planner may keep the list out of the index scan, which would then read all of a key's versions.
   return sql`
-    bdate_to = any(${list})
+    bdate_to >= ${ends[0] as string} and bdate_to = any(${list})
     and bsk::text || ' ' || width_bucket(bdate_to, ${list})::text
         = any(${versions.map(([bsk, to]) => `${bsk} ${places.get(to)}`)}::text[])`;
 }

@@ -9,6 +9,7 @@ import {
 import { viewPlacement } from '../../../views/ddl/citus-views.js';
 import { attempt } from '../../../views/marts/attempt.js';
 import { idOf } from '../statistics/statistics-sql.js';
+import { smallRunsIndex } from '../table-indexes.js';
 
 // In version 1, `tsa.t` was a table with all staged records. It becomes `tsa.t_st`, and a view takes its name.
 
@@ -31,6 +32,7 @@ export async function putStagingBehindView(tx: SqlTransaction, table: string): P
       ...blockIndexes.flatMap(({ name }) => [
         sql`drop index ${raw(name)}`,
         sql`create index on ${stored} using brin (run, line, bsk) with (autosummarize = on)`,
+        smallRunsIndex(stored),
       ]),
     ]),
   );
