@@ -12,6 +12,7 @@ export * as coreDrizzleEntry from '@red/core/drizzle';
 export * as embeddedEntry from '@red/embedded';
 export * as gdprEntry from '@red/gdpr';
 export * as historisationEntry from '@red/historisation';
+export * as mirrorEntry from '@red/mirror';
 export * as registryEntry from '@red/registry';
 export * as securityViewsEntry from '@red/security-views';
 export * as surrogateKeysEntry from '@red/surrogate-keys';

@@ -18,7 +18,7 @@ const withManyFiles = [
 ];
 
 /** These `require` modules of Node, which fails in a bundle that is an ES module. */
-const onlyCommonJs = ['commander', 'wkx', 'yauzl'];
+const onlyCommonJs = ['commander', 'pg-logical-replication', 'wkx', 'yauzl'];
 
 /** Jest can neither `require` an ES module nor run `import()`. These are ES modules, except PGlite, which calls that. */
 const notForJest = [
@@ -40,6 +40,7 @@ export function inlineLibraries(name: string, format: Format, copied: Set<string
     importBuiltIns,
     wkxOnFirstUse,
     pgliteFindsItsEngine,
+    ...(name === 'mirror' ? onlyPgoutput : []),
     // Only core has a copy of zod, which the others share. The command hands all of zod to the user's configuration.
     ...(name === 'cli' ? [] : [name === 'core' ? zodForAll : zodFromCore]),
     copyOnly(libraries.filter((library) => library !== 'zod' || name === 'core')),
@@ -122,6 +123,12 @@ const wkxOnFirstUse = replaceModule(
   'wkx',
   () => `export default { get Geometry() { return require('wkx').Geometry; } };`,
 );
+
+/** RED uses only the parser of pg-logical-replication, and not its connections, its values or its other plugins. */
+const onlyPgoutput = [
+  replaceModule('pg', () => 'export const types = { getTypeParser() {} };'),
+  replaceModule('protobufjs', () => ''),
+];
 
 /** PGlite looks for its WebAssembly beside its own file, so the copy is told where the original is. */
 const pgliteFindsItsEngine: Plugin = {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import ts from 'typescript';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { canMirror, useSourceServer } from '../packages/mirror/test/support/source.js';
 import { scratchFolder } from './support/adapters.js';
 import { quickStart, root, runNode } from './support/child-process.js';
 
@@ -29,6 +30,14 @@ const programs = pages.flatMap((page) =>
     ([, code, output], index) => ({ name: `${page}, example ${index + 1}`, code, output: output ?? '' }),
   ),
 );
+
+const openSource = useSourceServer();
+
+/** The live database that the page on mirrors describes. */
+function openShop(skip) {
+  skip(!canMirror);
+  return openSource(/^```sql\n(.*?)^```/ms.exec(readFileSync(join(root, 'docs/mirror.md'), 'utf8'))[1]);
+}
 
 beforeAll(() => runNode(['--import', 'tsx', 'scripts/build.ts']), 300_000);
 
@@ -242,12 +251,14 @@ describe('the built command', () => {
 });
 
 describe('the manual', () => {
-  test.each(programs)('$name prints what the page says', async ({ code, output }) => {
+  test.for(programs)('$name prints what the page says', async ({ code, output }, { skip }) => {
     const { outputText } = ts.transpileModule(code, {
       compilerOptions: { module: 'esnext', target: 'es2023' },
     });
     const cwd = project({ 'example.mjs': outputText });
-    expect(await runNode(['example.mjs'], { cwd })).toBe(output);
+    const shop = code.includes('SHOP_URL') ? await openShop(skip) : undefined;
+    const env = { ...process.env, SHOP_URL: shop?.url };
+    expect(await runNode(['example.mjs'], { cwd, env })).toBe(output);
   });
 
   test('its examples pass a strict type check', async () => {

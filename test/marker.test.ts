@@ -257,7 +257,7 @@ const planters = {
 };
 
 /** These store a caller's text only through one of the calls above. */
-const storeThroughOthers = 'main plan startWorker copyWarehouse';
+const storeThroughOthers = 'main mirror plan startWorker copyWarehouse';
 
 /** These store no text but names and definitions, which stand for things in code, and keys as digests. */
 const storeOnlyNames = `
@@ -272,6 +272,7 @@ const storeNoText = `
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
+  mirrorDefinitions mirrorStatus removeMirror
   activity editsOf onRunCommitted openEmbedded parquet postgres proposeLinks provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable

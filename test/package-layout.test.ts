@@ -15,6 +15,7 @@ const order = [
   'historisation',
   'security-views',
   'gdpr',
+  'mirror',
   'automation',
   'cli',
 ];

@@ -42,7 +42,7 @@ export async function startLocalPostgres(
   binaries: string,
   settings: readonly string[] = [],
   primary?: string,
-): Promise<Server & { crash(): Promise<void> }> {
+): Promise<Server & { crash(): Promise<void>; restart(): Promise<void> }> {
   const folder = mkdtempSync(join(tmpdir(), 'red-postgres-'));
   const user = unprivilegedUser();
   if (user) chownSync(folder, user.uid, user.gid);
@@ -84,6 +84,10 @@ export async function startLocalPostgres(
     async crash() {
       // Every process of the server exits at once and writes nothing, so the next start must recover from the log.
       await end('SIGQUIT');
+      end = await start();
+    },
+    async restart() {
+      await end('SIGINT');
       end = await start();
     },
     async stop() {

@@ -20,6 +20,7 @@ export type { Job, Warehouse } from './definition/warehouse.js';
 export type {
   GroupMember,
   JobContext,
+  MirrorDefinition,
   SourceDefinition,
   TaskDefinition,
   WarehouseDefinition,

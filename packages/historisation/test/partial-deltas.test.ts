@@ -13,7 +13,7 @@ onEveryAdapter('a partial delta', (open) => {
   test('takes undefined as a field that is lacking, also from a transform', async () => {
     const db = await open();
     await load(db, 1, [clerk()], { table: employee });
-    await partial(db, 2, [{ ...e1, title: 'Lead', salary: undefined }]);
+    await partial(db, 2, [{ ...e1, salary: undefined, title: 'Lead' }]);
     await partial(db, 3, file('id,pay\nE1,120\n'), {
       transform: ({ id, pay, job }) => ({ id, salary: pay, title: job }),
     });

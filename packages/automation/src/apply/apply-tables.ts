@@ -11,6 +11,7 @@ import {
   type TableChange,
   withDownstream,
 } from '@red/historisation/internal';
+import { mirrorStatus } from '@red/mirror';
 import { applyMarts } from '@red/security-views';
 import { martSql } from '../definition/definition-digest.js';
 import { calendarOf, type Warehouse } from '../definition/warehouse.js';
@@ -30,9 +31,10 @@ export async function applyTablesAndMarts(context: ApplyContext): Promise<Loss[]
   await applyDefinedMarts(context, marts);
 
   const removal = (call: AdvisedCall): Remedy => remedy.phrased(call, remedy.call(call));
+  const mirrored = (await mirrorStatus(db)).flatMap((mirror) => mirror.tables);
   for (const { name } of await storedTables(db)) {
     const text = `Table "${name}" is not in the definition. It keeps its history and keys`;
-    if (!warehouse.tables.some((table) => table.name === name))
+    if (!warehouse.tables.some((table) => table.name === name) && !mirrored.includes(name))
       note(advise`${text}; only ${removal('dropTable')} removes it.`);
   }
   for (const { name } of marts) {

@@ -14,6 +14,7 @@ import {
 } from '@red/core/internal';
 import { forgetLinks } from '@red/gdpr/internal';
 import { adoptDefinitions, rebuildSecuredViews } from '@red/historisation/internal';
+import { releaseSlots } from '@red/mirror/internal';
 import { securityFormat } from '@red/security-views';
 import { adoptGrants } from '@red/security-views/internal';
 import { z } from 'zod';
@@ -85,6 +86,7 @@ export async function copyWarehouse(
       if (has('historisation')) await adoptDefinitions(target, info.rename);
       if (has('audit')) await forgetTracked(target);
       if (has('gdpr')) await forgetLinks(target);
+      if (has('mirror')) await releaseSlots(target);
       const missing = await givePrivileges(target, info.privileges);
       // The target's handle counts on core's objects, which an older source lacks.
       await migrate(joinTransaction(target), coreFormat);

@@ -45,7 +45,7 @@ export function defineWarehouse<
   },
 ): Warehouse;
 export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
-  const { root, sources, jobs, schedules, groups, ...given } = checkInput(
+  const { root, sources, mirrors, jobs, schedules, groups, ...given } = checkInput(
     definitionSchema,
     definition,
     subject,
@@ -54,6 +54,10 @@ export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
   const defaults = z.object(jobShape).parse({});
   const declared: Job[] = [
     ...Object.entries(sources).map(([name, source]) => loadJob(name, source)),
+    ...Object.entries(mirrors).map(([name, { url, schedule, after, retries, retryDelay, ...settings }]) => ({
+      ...{ name, url, schedule, after, retries, retryDelay, settings },
+      kind: 'mirror' as const,
+    })),
     ...given.marts
       .filter(({ materialised }) => materialised)
       .map(({ name }) => ({ ...defaults, kind: 'mart' as const, name })),

@@ -2,6 +2,7 @@ import type { Table } from '@red/core';
 import { identifierProblem } from '@red/core/internal';
 import type { Retention } from '@red/gdpr';
 import { loadOptionsSchema } from '@red/historisation/internal';
+import { settingsShape } from '@red/mirror/internal';
 import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
 import { z } from 'zod';
@@ -76,12 +77,17 @@ export const sourceLoadSchema = loadOptionsSchema.omit({
   onProgress: true,
 });
 
+const mirrorSchema = z
+  .strictObject({ ...jobShape, ...settingsShape, url: z.union([path, code]) })
+  .omit({ name: true, waitFor: true });
+
 const roles = z.array(name.refine((role) => role !== 'public', 'name a role of your own'));
 
 export const definitionSchema = z.strictObject({
   root: z.union([path, z.instanceof(URL)]).optional(),
   tables: z.array(table),
   sources: z.record(name, object<Record<string, unknown>>()).default({}),
+  mirrors: z.record(name, mirrorSchema).default({}),
   codes: z.array(object<CategoryDefinition>()).default([]),
   marts: z
     .array(z.custom<Mart>((given) => (given as Mart)?.kind === 'mart', 'pass it as defineMart() returns it'))

@@ -13,8 +13,11 @@ type MartInputs = Pick<StoredMart, 'name' | 'reads'>;
 
 function predecessors(job: Job, warehouse: Warehouse, marts: readonly MartInputs[]): string[] {
   const sources = warehouse.jobs.filter(isLoadJob);
-  const feeding = (table: string): string[] =>
+  const loading = (table: string): string[] =>
     sources.filter((source) => source.table.name === table).map(({ name }) => name);
+  // Only its source knows which tables a mirror has, so any table without a source may be one of them.
+  const mirrors = warehouse.jobs.filter(({ kind }) => kind === 'mirror').map(({ name }) => name);
+  const feeding = (table: string): string[] => (loading(table).length > 0 ? loading(table) : mirrors);
   const isMartJob = (name: string): boolean =>
     warehouse.jobs.some((each) => each.kind === 'mart' && each.name === name);
 

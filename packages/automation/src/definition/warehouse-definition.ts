@@ -2,6 +2,7 @@ import type { AnyFileOptions } from '@red/connectors';
 import type { Database, Source, Table } from '@red/core';
 import type { Retention, Rule } from '@red/gdpr';
 import type { LoadOptions } from '@red/historisation';
+import type { MirrorSettings } from '@red/mirror';
 import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
 import type { CalendarDefinition } from '../calendar/calendar.js';
@@ -74,6 +75,12 @@ export type SourceDefinition = SourceSettings &
       }
   );
 
+/** A mirror of a live Postgres database. Without a schedule, a worker runs it all the time. */
+export interface MirrorDefinition extends Omit<JobSettings, 'waitFor'>, Omit<MirrorSettings, 'name'> {
+  /** A function is called each time that the job starts. */
+  readonly url: string | (() => string | Promise<string>);
+}
+
 /** A job that runs code of your own. */
 export interface TaskDefinition extends JobSettings {
   run(context: JobContext): unknown;
@@ -89,6 +96,8 @@ export interface WarehouseDefinition {
   readonly tables: readonly Table[];
   /** Each source becomes a job of the same name. */
   readonly sources?: Readonly<Record<string, SourceDefinition>> | undefined;
+  /** Each becomes a mirror and a job of the same name. */
+  readonly mirrors?: Readonly<Record<string, MirrorDefinition>> | undefined;
   readonly codes?: readonly CategoryDefinition[] | undefined;
   /** Each materialised mart becomes a job of the same name. */
   readonly marts?: readonly Mart[] | undefined;

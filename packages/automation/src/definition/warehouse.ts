@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { RedError, type Source, type Table } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
 import type { Retention, Rule } from '@red/gdpr';
+import type { MirrorSettings } from '@red/mirror';
 import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
 import { businessDay, type Calendar, everyDay } from '../calendar/calendar.js';
@@ -11,6 +12,7 @@ import type {
   FolderSettings,
   JobContext,
   JobSettings,
+  MirrorDefinition,
   SourceLoadOptions,
 } from './warehouse-definition.js';
 
@@ -52,12 +54,18 @@ export interface SourceJob extends LoadJobBase {
   source(context: JobContext): Source | Promise<Source>;
 }
 
+export interface MirrorJob extends JobBase, Pick<MirrorDefinition, 'url'> {
+  readonly kind: 'mirror';
+  readonly settings: MirrorSettings;
+}
+
 export type JobWithFiles = FileJob | FolderJob;
 export type LoadJob = JobWithFiles | SourceJob;
 
 /** A job of a checked warehouse, with its defaults filled in. */
 export type Job =
   | LoadJob
+  | MirrorJob
   | (JobBase & { readonly kind: 'task'; run(context: JobContext): unknown })
   | (JobBase & { readonly kind: 'mart' })
   | (JobBase & { readonly kind: 'housekeeping' });
@@ -72,7 +80,7 @@ export interface Warehouse {
   readonly grants: readonly GrantRequest[];
   readonly retention: readonly Retention[];
   readonly erasure: readonly ({ readonly table: Table } & Rule)[];
-  /** Sources, materialised marts, your own jobs, and housekeeping. */
+  /** Sources, mirrors, materialised marts, your own jobs, and housekeeping. */
   readonly jobs: readonly Job[];
   readonly groups: readonly { readonly name: string; readonly feeds: readonly Feed[] }[];
   readonly calendar?: Calendar | undefined;

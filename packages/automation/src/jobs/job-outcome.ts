@@ -45,6 +45,8 @@ export type JobEvent =
   | { readonly type: 'started'; readonly job: string }
   | { readonly type: 'progress'; readonly job: string; readonly progress: LoadProgress }
   | { readonly type: 'loaded'; readonly job: string; readonly load: JobLoad }
+  /** Something that a person should know, such as a table that a mirror leaves out. */
+  | { readonly type: 'notice'; readonly job: string; readonly message: string }
   | { readonly type: 'retrying'; readonly job: string; readonly error: Failure; readonly delay: number }
   | { readonly type: 'ended'; readonly job: string; readonly outcome: JobOutcome }
   /** A failure outside any job, such as a lost connection. The work goes on. */

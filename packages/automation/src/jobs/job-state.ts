@@ -32,9 +32,18 @@ const maxDeaths = 3;
 const firstBackoff = 60_000;
 const maxBackoff = 15 * 60_000;
 
-/** Whether a worker starts the job when it sees work for it: new files, a stale mart or a complete group. */
-export function isWatched({ kind, schedule, waitFor }: Job): boolean {
-  return schedule === undefined && (kind === 'folder' || kind === 'mart' || waitFor !== undefined);
+/** Whether a worker keeps the job running all the time. It then holds up no other job. */
+export function isContinuous({ kind, schedule }: Pick<JobState, 'kind' | 'schedule'>): boolean {
+  return kind === 'mirror' && schedule === undefined;
+}
+
+/** Whether a worker starts the job when it sees work for it: new files, a stale mart, a complete group, or a mirror. */
+export function isWatched(job: Job): boolean {
+  const { kind, schedule, waitFor } = job;
+  return (
+    isContinuous(job) ||
+    (schedule === undefined && (kind === 'folder' || kind === 'mart' || waitFor !== undefined))
+  );
 }
 
 export function isDue({ dueAt }: JobState, now: number): boolean {
@@ -111,7 +120,9 @@ export function mayStart(node: JobNode, states: ReadonlyMap<string, JobState>, n
   const state = states.get(node.job.name);
   if (!state || state.lease || !isDue(state, now) || failedAncestor(node, states)) return false;
   return [...node.ancestors].every((name) => {
-    const { lease, dueAt } = states.get(name) ?? {};
+    const ancestor = states.get(name);
+    if (!ancestor || isContinuous(ancestor)) return true;
+    const { lease, dueAt } = ancestor;
     const since = lease ? (lease.dueSince ?? lease.startedAt) : dueAt;
     return since === undefined || since > (state.dueAt as number);
   });

@@ -9,6 +9,7 @@ import { loadFolderJob } from '../landing/folder-job.js';
 import { failedLoad } from '../sources/load-source.js';
 import { loadSourceJob } from '../sources/source-job.js';
 import { withStore } from '../storage/store-of.js';
+import { runMirrorJob } from './mirror-job.js';
 import type { Runner } from './runner.js';
 
 /** Makes one attempt at a job of any kind. Throws if the job itself fails. */
@@ -27,6 +28,8 @@ export async function attemptJob(runner: Runner, attempt: Attempt, job: Job): Pr
       attempt.report(load);
       return { status: load.status === 'done' ? 'done' : 'idle' };
     }
+    case 'mirror':
+      return runMirrorJob(runner, attempt, job);
     case 'mart': {
       const onProgress = ({ id }: { id: number }): void => attempt.committed(id);
       const refreshed = await refreshMarts(db, { marts: [job.name], signal, onProgress });

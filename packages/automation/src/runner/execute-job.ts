@@ -1,13 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
 import { SpanStatusCode, trace } from '@opentelemetry/api';
+import { isTransient } from '@red/core/internal';
 import type { Job } from '../definition/warehouse.js';
 import type { Attempt, AttemptResult, Trigger } from '../jobs/attempt.js';
-import { describeFailure, isTransient, storableFailure } from '../jobs/failures.js';
+import { describeFailure, storableFailure } from '../jobs/failures.js';
 import type { Failure, JobLoad, JobOutcome } from '../jobs/job-outcome.js';
 import { afterEnding, isTriggeredBy } from '../jobs/job-state.js';
 import { type Lease, ownLeases, workerName } from '../jobs/lease.js';
 import { attemptJob } from './attempt-job.js';
-import { renewLease, withLockedJobs } from './locked-jobs.js';
+import { makeDue, renewLease, withLockedJobs } from './locked-jobs.js';
 import type { Runner } from './runner.js';
 
 const heartbeatsPerLease = 6;
@@ -123,15 +124,12 @@ async function recordEnd(
 
   for (let attempts = 1; ; attempts++) {
     try {
-      return await withLockedJobs(runner, async ({ store, states, now, put }) => {
-        if (!foundNothing) await store.appendLog({ ...entry, worker: workerName(lease) });
-        const state = states.get(job.name);
+      return await withLockedJobs(runner, async (jobs) => {
+        if (!foundNothing) await jobs.store.appendLog({ ...entry, worker: workerName(lease) });
+        const state = jobs.states.get(job.name);
         if (state?.lease?.id !== lease.id) return;
-        await put(afterEnding(state, job, ending, now));
-        for (const { name } of followers) {
-          const follower = states.get(name);
-          if (follower && follower.dueAt === undefined) await put({ ...follower, dueAt: now });
-        }
+        await jobs.put(afterEnding(state, job, ending, jobs.now));
+        await makeDue(jobs, followers);
       });
     } catch (failure) {
       runner.emit({ type: 'error', error: describeFailure(failure) });

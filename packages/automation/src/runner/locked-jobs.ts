@@ -75,3 +75,10 @@ export function renewLease(runner: Runner, job: Job, { id }: Lease): Promise<boo
     return true;
   });
 }
+
+export async function makeDue({ states, now, put }: LockedJobs, jobs: readonly Job[]): Promise<void> {
+  for (const { name } of jobs) {
+    const state = states.get(name);
+    if (state && state.dueAt === undefined) await put({ ...state, dueAt: now });
+  }
+}

@@ -7,7 +7,7 @@ import { type JobNode, selectJobs } from '../definition/job-graph.js';
 import type { Job, Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
 import { type Failure, type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
-import { isDue, type JobState } from '../jobs/job-state.js';
+import { isContinuous, isDue, type JobState } from '../jobs/job-state.js';
 import type { Lease } from '../jobs/lease.js';
 import { completeDates, earliestNeededDate, latestDateSince } from '../status/complete-dates.js';
 import { executeJob } from './execute-job.js';
@@ -101,6 +101,8 @@ async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<J
         return state.lease ? 'busy' : jobs.takeLease(job, dateWasGiven && !onlyIfDue);
       });
       if (lease === 'not due') return undefined;
+      if (lease === 'busy' && isContinuous(job))
+        return notRun(runner, job, 'idle', 'Another process runs it.');
       const trigger = { businessDate, dateWasGiven, retry, signal, stopping: signal };
       if (lease !== 'busy') return await executeJob(runner, job, lease, trigger);
       await setTimeout(leasePollInterval);

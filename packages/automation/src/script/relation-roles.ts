@@ -20,7 +20,7 @@ export const settingsTables: Readonly<Record<string, readonly [what: string, col
 
 /** What a plan reads here follows from the settings, has a check of its own, or does not decide what it writes. */
 const irrelevant =
-  /^(?:layer|clock|entitlement|secured_\w+|table_group|code_change|key_domain|keys_\w+|run|run_group|run_dependency|dataset|dataset_table)$/;
+  /^(?:layer|clock|entitlement|secured_\w+|table_group|code_change|key_domain|keys_\w+|run|run_group|run_dependency|dataset|dataset_table|mirror)$/;
 
 /** These hold names and numbers, but nothing of a user's rows. */
 const descriptive = /^(?:table_policy|tracked_table|tracked_column|subject_link)$/;

@@ -1,6 +1,7 @@
 import type { Database, Remedy } from '@red/core';
 import { checkInput, dateOption } from '@red/core/internal';
 import { storedTables } from '@red/historisation';
+import { type MirrorStatus, mirrorStatus } from '@red/mirror';
 import { z } from 'zod';
 import { businessDay } from '../calendar/calendar.js';
 import type { JobNode } from '../definition/job-graph.js';
@@ -53,7 +54,7 @@ export interface JobSummary {
 
 /** The result of `status`. */
 export interface Status {
-  /** Every table is up to date, and no job has failed. */
+  /** Every table and mirror is up to date, and no job has failed. */
   readonly ok: boolean;
   readonly at: string;
   readonly businessDate: string;
@@ -61,6 +62,8 @@ export interface Status {
   readonly tables: readonly TableStatus[];
   readonly groups: readonly GroupStatus[];
   readonly jobs: readonly JobSummary[];
+  /** Each as it last measured itself. */
+  readonly mirrors: readonly MirrorStatus[];
 }
 
 /** The options of `status`. */
@@ -118,13 +121,17 @@ export async function status(
   const graph = warehouse ? await readJobGraph(db, warehouse) : [];
   const jobs = graph.map((node) => summarise(db, node, states, now));
   const tables = feeds.map((feed) => feed.status);
+  const mirrors = await mirrorStatus(db);
   return {
-    ok: tables.every(({ state }) => state === 'up to date') && jobs.every(({ state }) => state !== 'failed'),
+    ok:
+      [...tables, ...mirrors].every(({ state }) => state === 'up to date') &&
+      jobs.every(({ state }) => state !== 'failed'),
     at: at.toISOString(),
     businessDate: businessDay(calendarOf(warehouse), at),
     tables,
     groups,
     jobs,
+    mirrors,
   };
 }
 

@@ -1,6 +1,6 @@
 import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
-import { isWatched, type JobState, mayStart } from '../jobs/job-state.js';
+import { isContinuous, isWatched, type JobState, mayStart } from '../jobs/job-state.js';
 import type { Lease } from '../jobs/lease.js';
 import type { LockedJobs } from '../runner/locked-jobs.js';
 import type { Watcher } from './watcher.js';
@@ -14,12 +14,15 @@ export interface LeasedJob {
 /** Folders are watched one by one, so files that land together are noticed up to this many milliseconds apart. */
 const sameArrivalWindow = 2000;
 
-/** Marks the jobs that the watcher has found work for as due. Then leases those that may start, longest due first. */
+/**
+ * Marks the jobs that the watcher has found work for as due. Then leases those that may start, longest due first.
+ * `capacity` is unset while the worker stops.
+ */
 export async function leaseDueJobs(
   jobs: LockedJobs,
   nodes: readonly JobNode[],
   watcher: Watcher,
-  capacity: number,
+  capacity: number | undefined,
 ): Promise<LeasedJob[]> {
   const stateOf = ({ name }: Job): JobState => jobs.states.get(name) as JobState;
   for (const { job } of nodes.filter((node) => isWatched(node.job))) {
@@ -36,6 +39,7 @@ export async function leaseDueJobs(
   }
 
   const leased: LeasedJob[] = [];
+  if (capacity === undefined) return leased;
   // A parent's file that arrived together with the child's may become complete a moment later.
   const awaitsFiles = ({ job, ancestors }: JobNode): boolean =>
     [...ancestors].some((name) => {
@@ -47,7 +51,8 @@ export async function leaseDueJobs(
     .map(({ job }) => job);
   for (const job of ready.sort((left, right) => Number(stateOf(left).dueAt) - Number(stateOf(right).dueAt))) {
     const businessDate = watcher.dateFor(job, stateOf(job));
-    if (leased.length >= capacity || (job.waitFor !== undefined && businessDate === undefined)) continue;
+    const isFull = !isContinuous(job) && leased.filter((each) => !isContinuous(each.job)).length >= capacity;
+    if (isFull || (job.waitFor !== undefined && businessDate === undefined)) continue;
     leased.push({ job, businessDate, lease: await jobs.takeLease(job, false) });
   }
   return leased;

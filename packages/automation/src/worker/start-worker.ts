@@ -5,9 +5,9 @@ import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { type Duration, durationSchema } from '../calendar/schedule.js';
 import { selectJobs } from '../definition/job-graph.js';
-import type { Warehouse } from '../definition/warehouse.js';
+import type { Job, Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { isWatched } from '../jobs/job-state.js';
+import { isContinuous, isWatched } from '../jobs/job-state.js';
 import { executeJob } from '../runner/execute-job.js';
 import { prepareToLease, withLockedJobs } from '../runner/locked-jobs.js';
 import { openRunner, type RunnerOptions, runnerShape } from '../runner/runner.js';
@@ -45,7 +45,7 @@ export async function startWorker(
   const cancelling = new AbortController();
   const ending = new AbortController();
   setMaxListeners(0, stopping.signal, cancelling.signal, ending.signal);
-  const running = new Set<Promise<void>>();
+  const running = new Map<Promise<void>, Job>();
   let fatal: unknown;
   let loop: Loop | undefined;
   const wake = (): void => loop?.wake();
@@ -65,15 +65,20 @@ export async function startWorker(
       watcher.finished(job);
       wake();
     });
-    running.add(execution);
+    running.set(execution, job);
   }
 
   async function startDueJobs(): Promise<number> {
     try {
       const { leased, pause } = await withLockedJobs(runner, async (jobs) => {
         await prepareToLease(runner, jobs);
-        const capacity = stopping.signal.aborted ? 0 : given.concurrency - running.size;
-        const leased = await leaseDueJobs(jobs, nodes, watcher, capacity);
+        const capacity = given.concurrency - [...running.values()].filter((job) => !isContinuous(job)).length;
+        const leased = await leaseDueJobs(
+          jobs,
+          nodes,
+          watcher,
+          stopping.signal.aborted ? undefined : capacity,
+        );
         const ahead = [...jobs.states.values()]
           .map(({ dueAt = 0 }) => dueAt - jobs.now)
           .filter((wait) => wait > 0);
@@ -91,7 +96,7 @@ export async function startWorker(
   }
   loop = repeat(startDueJobs, stopping.signal);
 
-  const finished = loop.ended.then(() => Promise.all([watcher.ended, ...running]));
+  const finished = loop.ended.then(() => Promise.all([watcher.ended, ...running.keys()]));
   const ended = Promise.race([finished, once(ending.signal, 'abort')]).then(() => ending.abort());
 
   async function stop(settings: { readonly timeout?: Duration | undefined } = {}): Promise<void> {

@@ -2,7 +2,7 @@ import { onRunCommitted } from '@red/registry';
 import { martStatus } from '@red/security-views';
 import type { Job } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { isWatched, type JobState } from '../jobs/job-state.js';
+import { isContinuous, isWatched, type JobState } from '../jobs/job-state.js';
 import type { Runner } from '../runner/runner.js';
 import {
   completeDates,
@@ -120,6 +120,7 @@ export async function startWatcher(
     dateFor,
     doneDates,
     hasWork(job, state) {
+      if (isContinuous(job)) return true;
       if (job.waitFor !== undefined) return dateFor(job, state) !== undefined;
       const mayBeFixed =
         job.kind === 'folder' && state.lastStatus === 'failed' && loadedByHand.has(job.table.name);

@@ -4,6 +4,7 @@ import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
 import { declareAccess } from './access-arguments.js';
 import { declareLoad } from './load-arguments.js';
+import { declareMirror } from './mirror-arguments.js';
 import { declareReading } from './reading-arguments.js';
 import { type Invocation, RedCommand } from './red-command.js';
 import { declareRepairs } from './repair-arguments.js';
@@ -42,6 +43,7 @@ export function buildProgram(io: Io, output: Output, onParsed: (invocation: Invo
     .addHelpText('after', exitCodeHelp);
 
   declareLoad(program.commandsGroup('Load and repair:'));
+  declareMirror(program);
   declareRuns(program);
   declareRepairs(program);
   declareReading(program.commandsGroup('Read:'));

@@ -51,7 +51,7 @@ export function declareWarehouse(program: RedCommand): void {
   program
     .command('status')
     .summary('say whether each table is up to date')
-    .description('Say whether each table, group and job is up to date. Exits with 3 if not.')
+    .description('Say whether each table, group, job and mirror is up to date. Exits with 3 if not.')
     .option('--at <instant>', 'judge by what is due then (default: now)')
     .formatOption()
     .examples('red status', 'red status --format json')

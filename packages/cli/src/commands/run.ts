@@ -87,6 +87,7 @@ function remediesOf(event: JobEvent): readonly Remedy[] | undefined {
 
 function describeEvent(event: JobEvent): string | undefined {
   if (event.type === 'error') return `error ${event.error.code}: ${event.error.message}`;
+  if (event.type === 'notice') return `${event.job}: ${event.message}`;
   if (event.type === 'retrying') {
     return `${event.job}: ${event.error.message} Trying again in ${Math.ceil(event.delay / 1000)} s.`;
   }

@@ -17,11 +17,12 @@ export async function showStatus(session: Session, { at }: { readonly at?: strin
       await session.print(byLines(header, rows));
     }
   } else {
-    const { tables, groups, jobs } = worded;
+    const { tables, groups, jobs, mirrors } = worded;
     const lines = [
       ...tables.map((of) => ['table', of.table, of.domain, of.state, of.lastDate, of.dueDate, of.reason]),
       ...groups.map((of) => ['group', of.group, null, of.state, of.completeFor, null, null]),
       ...jobs.map((of) => ['job', of.job, null, of.state, null, of.dueAt, of.reason]),
+      ...mirrors.map((of) => ['mirror', of.mirror, null, of.state, of.lastChangeAt, null, of.reason]),
     ];
     await session.printResult(found, byLines(csvHeader, lines));
   }

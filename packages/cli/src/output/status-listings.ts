@@ -1,13 +1,24 @@
 import type { Status } from '@red/automation';
-import { describeInstant, describeNames } from './describe-values.js';
+import { describeInstant, describeNames, formatCount } from './describe-values.js';
 
 interface StatusListing {
   readonly header: readonly string[];
   readonly rows: readonly (readonly (string | undefined)[])[];
 }
 
-/** The status of tables, groups and jobs as three listings, without the columns that are empty. */
-export function statusListings({ tables, groups, jobs }: Status): StatusListing[] {
+export function mirrorListing(mirrors: Status['mirrors']): StatusListing {
+  return {
+    header: ['mirror', 'state', 'running', 'lag', 'wal_kept', 'last_change', 'reason'],
+    rows: mirrors.map(({ mirror, state, isRunning, lagSeconds, walBytes, lastChangeAt, reason }) => [
+      ...[mirror, state, isRunning ? 'yes' : 'no', `${formatCount(lagSeconds)} s`],
+      walBytes === undefined ? undefined : `${formatCount(Math.ceil(walBytes / 2 ** 20))} MB`,
+      ...[lastChangeAt && describeInstant(lastChangeAt), reason],
+    ]),
+  };
+}
+
+/** The status of tables, groups, jobs and mirrors as a listing each, without the columns that are empty. */
+export function statusListings({ tables, groups, jobs, mirrors }: Status): StatusListing[] {
   const listings: StatusListing[] = [
     {
       header: ['table', 'domain', 'state', 'last_date', 'due_date', 'last_run', 'reason'],
@@ -31,6 +42,7 @@ export function statusListings({ tables, groups, jobs }: Status): StatusListing[
         reason,
       ]),
     },
+    mirrorListing(mirrors),
   ];
   return listings
     .filter(({ rows }) => rows.length > 0)

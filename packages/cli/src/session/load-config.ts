@@ -6,6 +6,7 @@ import * as connectors from '@red/connectors';
 import * as core from '@red/core';
 import * as gdpr from '@red/gdpr';
 import * as historisation from '@red/historisation';
+import * as mirror from '@red/mirror';
 import * as registry from '@red/registry';
 import * as securityViews from '@red/security-views';
 import { createJiti } from 'jiti';
@@ -19,6 +20,7 @@ const virtualModules = {
   '@red/core': core,
   '@red/gdpr': gdpr,
   '@red/historisation': historisation,
+  '@red/mirror': mirror,
   '@red/registry': registry,
   '@red/security-views': securityViews,
   zod,

@@ -9,11 +9,15 @@ import {
   signalOption,
 } from '@red/core/internal';
 import { z } from 'zod';
+import type { CatalogueTable } from '../catalogue/catalogue-table.js';
+import { type DescribedSource, describeTable } from '../catalogue/described-source.js';
+import { usableColumnName, usableTableName, words } from '../catalogue/names.js';
+import { proposeDefinition } from '../catalogue/propose-definition.js';
 import { type ProfileOptions, profileSource, type SourceProfile } from './profile-source.js';
 
 /** The options of `inferTable`. */
 export interface InferOptions extends ProfileOptions {
-  /** The table's name. Unset, it is derived from the file's name. */
+  /** The table's name. Unset, it is derived from the name of the file or of the source's table. */
   readonly name?: string | undefined;
   /** Keeps every column as text, except those that hold objects or arrays. */
   readonly asText?: boolean | undefined;
@@ -32,20 +36,45 @@ const keyLikeName = /(?:^|[\W_])(?:id|key|code|no|nr|number|sku|uuid)$/i;
 const maxKeyColumns = 3;
 
 /**
- * Proposes a definition, as plain data, for a person to check and keep. It touches no database.
+ * Proposes a definition, as plain data, for a person to check and keep. It touches no warehouse.
  *
  * @example console.log(await inferTable(csv('customers.csv')));
  */
 export async function inferTable(source: Source, options: InferOptions = {}): Promise<TableDefinition> {
   checkInput(optionsSchema, options, 'The options of inferTable()');
+  const described = options.asText
+    ? undefined
+    : await (source as DescribedSource)?.[describeTable]?.(options.signal);
+  const definition = described
+    ? proposeDefinition(described, await keyOfDescribed(source, described, options), options.name)
+    : await fromRecords(source, options);
+  defineTable(definition);
+  return definition;
+}
+
+/** The numbers of the key's columns. The rows are read only if neither the caller nor the catalogue names a key. */
+async function keyOfDescribed(
+  source: Source,
+  { columns, primaryKey }: CatalogueTable,
+  options: InferOptions,
+): Promise<readonly number[]> {
+  if (!options.key && primaryKey.length > 0) return primaryKey;
+  const numbers = new Map(columns.map(({ name, number }) => [name, number]));
+  const names = options.key ?? findKey(await profileSource(source, options));
+  return names.map((name) => numbers.get(name) ?? (numbers.get(headerName(numbers, name)) as number));
+}
+
+async function fromRecords(source: Source, options: InferOptions): Promise<TableDefinition> {
   // A repeatable source is a CSV file: its header has all the names, and no value is nested.
   const headerIsEnough = options.asText && options.key && Object(source).repeatable;
   const profile = await profileSource(source, headerIsEnough ? { ...options, maxRecords: 1 } : options);
   if (profile.columns.size === 0)
     throw cannotInfer('the source has no columns', 'Check that it is not empty');
-  const key = options.key?.map((name) => headerName(profile, name)) ?? findKey(profile);
+  const key = options.key?.map((name) => headerName(profile.columns, name)) ?? findKey(profile);
 
-  const names = new Map([...profile.columns.keys()].map((name, index) => [name, columnName(name, index)]));
+  const names = new Map(
+    [...profile.columns.keys()].map((name, index) => [name, usableColumnName(name, index + 1)]),
+  );
   const columns = [...profile.columns].map(([from, { type: fitting, present }]) => {
     const type = options.asText && fitting !== 'json' ? 'text' : fitting;
     const name = names.get(from) as string;
@@ -53,16 +82,14 @@ export async function inferTable(source: Source, options: InferOptions = {}): Pr
     const extras = { ...(name !== from && { from }), ...(optional && { optional }) };
     return [name, Object.keys(extras).length > 0 ? { type, ...extras } : type] as const;
   });
-  const definition = {
+  return {
     name: options.name ?? tableName(source.fileName),
     key: key.map((name) => names.get(name) as string),
     columns: Object.fromEntries(columns),
   };
-  defineTable(definition);
-  return definition;
 }
 
-function headerName({ columns }: SourceProfile, wanted: string): string {
+function headerName(columns: ReadonlyMap<string, unknown>, wanted: string): string {
   const name = [...columns.keys()].find((each) => foldName(each) === foldName(wanted));
   if (name === undefined)
     throw cannotInfer(`the source has no column "${wanted}"`, advise`Check ${remedy.option('key')}`);
@@ -90,29 +117,11 @@ function findKey({ columns, sample }: SourceProfile): string[] {
   return key;
 }
 
-function isDefinable(table: string, column: string): boolean {
-  try {
-    defineTable({ name: table, key: [column], columns: { [column]: 'text' } });
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** The source's own name, unless RED or Postgres cannot take it. */
-function columnName(name: string, index: number): string {
-  return isDefinable('t', name) ? name : `${words(name) || 'column'}_${index + 1}`;
-}
-
 /** `customers_2026-03-01.csv.gz` gives `customers`: the date and the endings differ between deliveries. */
 function tableName(fileName: string = ''): string {
-  const name = words(fileName.replace(/\.[a-z]+(?:\.gz)?$|\d[\dTZ_.:-]{4,}[\dZ]/gi, ' ')) || 'source';
-  return isDefinable(name, 'id') ? name : `${name}_table`;
-}
-
-function words(text: string): string {
-  const withoutAccents = text.normalize('NFD').replace(/\p{M}/gu, '');
-  return (withoutAccents.toLowerCase().match(/[a-z\d]+/g) ?? []).join('_').slice(0, 50);
+  return usableTableName(
+    words(fileName.replace(/\.[a-z]+(?:\.gz)?$|\d[\dTZ_.:-]{4,}[\dZ]/gi, ' ')) || 'source',
+  );
 }
 
 function cannotInfer(problem: string, advice: string | Advice): RedError {

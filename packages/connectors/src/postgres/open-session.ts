@@ -14,6 +14,8 @@ export interface Session {
   end(): Promise<void>;
 }
 
+type SessionContext = Pick<ReadContext, 'signal' | 'shared' | 'cursorReading'>;
+
 /** Unless row security is accepted, a query fails if a policy would hide rows from it. */
 export const settingsOf = (acceptRowSecurity: boolean): string => `
   select set_config(name, value, true)
@@ -25,7 +27,7 @@ export const settingsOf = (acceptRowSecurity: boolean): string => `
 export async function openSession(
   target: PostgresTarget,
   settings: string,
-  read: ReadContext,
+  read: SessionContext,
 ): Promise<Session> {
   if (isWarehouse(target)) return warehouseSession(target, settings, read);
   if (typeof target !== 'string') return poolSession(target, settings, read);
@@ -38,7 +40,7 @@ export async function openSession(
   return { ...session, end: () => session.end().then(() => pool.end()) };
 }
 
-async function poolSession(pool: Pool, settings: string, read: ReadContext): Promise<Session> {
+async function poolSession(pool: Pool, settings: string, read: SessionContext): Promise<Session> {
   const { signal, shared, cursorReading } = read;
   // All sessions that are shared take the snapshot of the first.
   const leader = shared?.values().next().value as Session | undefined;
@@ -63,7 +65,7 @@ async function poolSession(pool: Pool, settings: string, read: ReadContext): Pro
   }
 }
 
-async function warehouseSession(db: SqlDatabase, settings: string, read: ReadContext): Promise<Session> {
+async function warehouseSession(db: SqlDatabase, settings: string, read: SessionContext): Promise<Session> {
   const inSnapshot = <T>(work: (tx: SqlTransaction) => Promise<T>, signal?: AbortSignal): Promise<T> =>
     db.transaction((tx) => tx.script(raw(settings)).then(() => work(tx)), { snapshot: true, signal });
 

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import type { PendingQuery, ReservedSql, Sql } from 'postgres';
+import type { Options, PendingQuery, ReservedSql, Sql } from 'postgres';
 import type { Statement, TextRow } from '../database/database.js';
 import { PoolUsage } from '../pool/pool-usage.js';
 import { raw, withPlaceholders } from '../sql/fragment.js';
@@ -16,7 +16,10 @@ const noParser = (): null => null;
 /** Creates a postgres.js pool that does not print notices. The library is loaded on first use. */
 export async function openPool(
   postgresUrl: string,
-  settings: { readonly max?: number; readonly prepare?: boolean; readonly unref_sockets?: boolean },
+  settings: Pick<
+    Options<Record<string, never>>,
+    'max' | 'prepare' | 'unref_sockets' | 'max_lifetime' | 'connection'
+  >,
 ): Promise<Sql> {
   const { default: postgres } = await import('postgres');
   const { url, options } = readPostgresUrl(postgresUrl);

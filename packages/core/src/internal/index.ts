@@ -26,6 +26,7 @@ export {
   tlsSettings,
 } from '../driver/tls-parameters.js';
 export { setLocal } from '../host/set-local.js';
+export { isTransient } from '../is-transient.js';
 export { limits } from '../limits.js';
 export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
 export { announceRelations, closeGate, lockBehindGates } from '../locks/lock-gates.js';

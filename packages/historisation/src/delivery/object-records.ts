@@ -70,7 +70,7 @@ export class ObjectRecords {
       if (!Object.prototype.hasOwnProperty.call(record, name)) continue;
       place = name === header[place + 1] ? place + 1 : this.#placeOf(name, line);
       const value = (record as Record<string, unknown>)[name];
-      if (value !== undefined || !this.isPartial) values[place] = value;
+      values[place] = value === undefined && this.isPartial ? absent : value;
     }
     this.#writeValues(builder, line);
   }

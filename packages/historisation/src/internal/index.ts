@@ -1,8 +1,10 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
 export { purgedLoadAmong } from '../load/admit/purged-load.js';
+export { runLoads } from '../load/load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
 export { loadOptionsSchema } from '../load/plan/load-options.js';
+export { type LoadPlan, planLoad } from '../load/plan/load-plan.js';
 export {
   type AcceptedValues,
   type Entitlement,
@@ -43,6 +45,7 @@ export {
 } from '../model/table/secured-shape.js';
 export { securedName, securedTable } from '../model/table/secured-table.js';
 export { keyDomainOf, tableLock } from '../model/table/stored-table.js';
+export { canWiden } from '../model/table/widening.js';
 export { zoneOfToday } from '../model/timeline/business-time.js';
 export {
   eraseFromMarts,
@@ -78,6 +81,7 @@ export { readSubjectTables, trackedParents } from '../privacy/linked/tracked-key
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';
+export { type PresentState, presentStates } from '../read/present-state.js';
 export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';

@@ -134,7 +134,7 @@ async function discardRejects(
 
 /** Closes these lines of a run's rejects, within the transaction of the run that deals with them. */
 function closing(run: number, lines: ReadonlySet<number>): NonNullable<LoadPlan['alongside']> {
-  return async (stores, replay) => {
+  return async ({ stores }, replay) => {
     const stored = await storedRejects({ stores }, run);
     if (stored.some(({ line, replayedBy }) => replayedBy && lines.has(line)))
       throw notReplayable(`Another run has replayed rejects of run ${run} meanwhile. List them again`);

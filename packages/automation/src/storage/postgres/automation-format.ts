@@ -2,12 +2,13 @@ import { type Database, type Format, migrate, sql } from '@red/core';
 import { checkDatabase } from '@red/core/internal';
 import { gdprFormat } from '@red/gdpr/internal';
 import { createJobTables, upgradeJobTables } from '@red/historisation/internal';
+import { mirrorFormat } from '@red/mirror/internal';
 import { codesFormat } from '@red/registry';
 import { createGuardFunction } from './history-guards.js';
 
 export const automationFormat: Format = {
   component: 'automation',
-  requires: [gdprFormat, codesFormat],
+  requires: [gdprFormat, codesFormat, mirrorFormat],
   migrations: [
     createJobTables,
     async (tx) => {

@@ -30,7 +30,7 @@ const loader: Rights = {
     ...sequences,
     ...each(['run', 'run_group', 'run_dependency', 'run_log', 'dataset', 'dataset_table'], write),
     ...each(['code_unmatched', 'fusion', 'key_lock', 'table_policy', 'erased_key', 'restricted_key'], write),
-    ...each(['job', 'job_log', 'landed_file'], write),
+    ...each(['job', 'job_log', 'landed_file', 'mirror'], write),
     // Only single columns: a mart's SQL runs as the owner, so a loader must not change it.
     mart: update('refresh_run', 'basis'),
     key_domain: update('erasure', 'unfinished'),

@@ -40,15 +40,16 @@ export interface LoadOutcome {
 /** Ends the run in the run log. For a held delivery it throws instead, which rolls the transaction back. */
 export async function endRun(
   load: OpenLoad,
-  { tx, layout, stores }: Target,
+  target: Target,
   { counts, reasons, rejects, record, keysWithoutRow }: LoadOutcome,
 ): Promise<LoadResult> {
   const { plan, run, extract } = load;
+  const { tx, layout } = target;
   if (!record) throw deliveryHeld(plan, run.id, reasons, counts, rejects);
   const table = plan.table.name;
   const { totalBytes } = extract;
   plan.onProgress?.({ table, phase: 'committing', records: counts.read, bytes: totalBytes ?? 0, totalBytes });
-  await plan.alongside?.(stores, run, tx);
+  await plan.alongside?.(target, run);
   const message = `The delivery was loaded by force, although ${record.forced}.`;
   await finishRun(tx, run, {
     checksum: extract.checksum(),
@@ -56,6 +57,7 @@ export async function endRun(
     warning: [
       ...(record.forced ? [{ code: 'DELIVERY_FORCED', message }] : []),
       ...(keysWithoutRow ? [noRowToChange(keysWithoutRow)] : []),
+      ...(plan.warnings ?? []),
       ...keptWarnings(layout.table, plan.table),
     ],
   });

@@ -1,0 +1,34 @@
+import { inspect } from 'node:util';
+import type { TableDefinition } from '@red/core';
+
+/** A TypeScript module that exports these definitions, by their names, as `tables`. */
+export function definitionsModule(definitions: readonly TableDefinition[]): string {
+  // `inspect` quotes and escapes every name as JavaScript does.
+  const literal = (value: unknown): string =>
+    inspect(value, {
+      depth: null,
+      maxArrayLength: null,
+      maxStringLength: null,
+      breakLength: Number.POSITIVE_INFINITY,
+      compact: true,
+    });
+  const property = (name: string, value: string): string =>
+    `${/^[a-z_]\w*$/i.test(name) ? name : literal(name)}: ${value},`;
+  const lines = definitions.flatMap(({ columns, references, ...settings }) => {
+    const block = (name: string, entries: object): string[] => [
+      `    ${name}: {`,
+      ...Object.entries(entries).map(([each, value]) => `      ${property(each, literal(value))}`),
+      '    },',
+    ];
+    return [
+      `  ${property(settings.name, 'defineTable({').slice(0, -1)}`,
+      ...Object.entries(settings).map(([name, value]) => `    ${property(name, literal(value))}`),
+      ...block('columns', columns),
+      ...(references ? block('references', references) : []),
+      '  }),',
+    ];
+  });
+  return ["import { defineTable } from '@red/core';", '', 'export const tables = {', ...lines, '};', ''].join(
+    '\n',
+  );
+}

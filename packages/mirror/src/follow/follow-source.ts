@@ -1,0 +1,128 @@
+import { setTimeout } from 'node:timers/promises';
+import { throwIfCancelled } from '@red/core/internal';
+import { tablesOf } from '../model/judge-health.js';
+import { blocked } from '../model/mirror-errors.js';
+import { publicationOf } from '../model/mirror-record.js';
+import { needsSnapshot } from '../model/plan-tables.js';
+import type { Position } from '../model/position.js';
+import { sizes } from '../model/sizes.js';
+import { isSame } from '../model/source-table.js';
+import { createPublication, publishTables, readPublication } from '../source/publication.js';
+import { readSourceTables } from '../source/read-source-tables.js';
+import { dropSlot, flushWal, readSlot } from '../source/slot.js';
+import { openSnapshot, type Snapshot } from '../source/snapshot.js';
+import { followStream } from './follow-stream.js';
+import { loadSnapshot } from './load-snapshot.js';
+import { type MirrorRun, save } from './mirror-run.js';
+import { chooseTables, takeInTables } from './take-in-tables.js';
+import type { SourceWatcher } from './watch-source.js';
+
+// A mirror from top to bottom. It follows the stream until the source's catalogue changes. Then it takes a snapshot,
+// follows the stream exactly up to that, loads what the WAL could not tell, and goes on.
+
+const waitingNotice = 'The snapshot waits for transactions that are open in the source to end.';
+
+/** Returns only with `once`, when history has all that was committed at the start. */
+export async function followSource(run: MirrorRun, watcher: SourceWatcher): Promise<void> {
+  let [maxWait, notBefore] = [sizes.snapshotWait, 0];
+  let announced: unknown;
+  for (;;) {
+    const isNew = !(await hasSlot(run));
+    if (isNew) await startSlot(run);
+    else await resumeTables(run);
+    watcher.changedAt = undefined;
+    if (isNew && run.once) return;
+
+    const { tables } = tablesOf(run.record.setup);
+    if (!run.once && !isSame(announced, tables)) run.report({ type: 'following', tables });
+    announced = tables;
+    const now = run.once ? await flushWal(run.control) : undefined;
+    await followStream(run, (): Position | undefined => {
+      if (watcher.error) throw watcher.error;
+      return now ?? (performance.now() >= notBefore ? watcher.changedAt : undefined);
+    });
+
+    if (!(await hasSlot(run))) continue;
+    await resumeTables(run);
+    const sources = await readSourceTables(run.control, run.server, run.record.setup);
+    const isDone =
+      !needsSnapshot(run.record.setup.tables, sources) ||
+      (await takeSnapshot(run, run.once ? undefined : maxWait));
+    if (isDone && run.once) return;
+    [maxWait, notBefore] = isDone ? [sizes.snapshotWait, 0] : [2 * maxWait, performance.now() + maxWait];
+  }
+}
+
+/** Whether the slot and the publication still give every change after the stored position. */
+async function hasSlot({ control, record }: MirrorRun): Promise<boolean> {
+  const { position, setup } = record;
+  const slot = await readSlot(control, setup.slot as string);
+  const publication = await readPublication(control, publicationOf(setup) as string);
+  const isIntact = position !== undefined && slot?.confirmed !== undefined && slot.confirmed <= position;
+  return isIntact && publication?.oid === setup.publicationOid;
+}
+
+/** Applies this call's options to the tables as they were at the stored position. */
+async function resumeTables(run: MirrorRun): Promise<void> {
+  const { tables } = run.record.setup;
+  const setup = await takeInTables(
+    run,
+    tables.map(({ source }) => source),
+    'stream',
+  );
+  if (!isSame(setup, run.record.setup)) await save(run, { setup });
+}
+
+/** A table must be published before the snapshot that starts it. */
+async function publishChosen(run: MirrorRun): Promise<void> {
+  const { control, server, record } = run;
+  if (record.setup.choices.publication !== undefined) return;
+  const { tables } = await chooseTables(run, record, await readSourceTables(control, server, record.setup));
+  const chosen = tables.filter(({ name }) => name !== undefined).map(({ source }) => source);
+  await publishTables(control, record.setup.slot as string, chosen);
+}
+
+/** Makes the slot anew, and loads the snapshot at which it begins. */
+async function startSlot(run: MirrorRun): Promise<void> {
+  const { control } = run;
+  const { setup } = run.record;
+  const [slot, name] = [setup.slot as string, publicationOf(setup) as string];
+  // A slot can only read with a publication that is older than itself.
+  if (name === slot && !(await readPublication(control, name))) await createPublication(control, name);
+  for (;;) {
+    await dropSlot(control, slot);
+    await publishChosen(run);
+    const publication = await readPublication(control, name);
+    if (!publication) throw blocked(`The source has no publication "${name}" any more. Have it made again`);
+    const snapshot = (await waitForSnapshot(run, { slot })) as Snapshot;
+    if (
+      await loadSnapshot(run, snapshot, { publicationOid: publication.oid }).finally(
+        snapshot.connection.close,
+      )
+    )
+      return;
+    await setTimeout(sizes.retryDelay);
+    throwIfCancelled(run.signal);
+  }
+}
+
+/** False if open transactions or another change of a table were in the way. */
+async function takeSnapshot(run: MirrorRun, maxWait: number | undefined): Promise<boolean> {
+  await publishChosen(run);
+  const snapshot = await waitForSnapshot(run, { maxWait });
+  if (!snapshot) return false;
+  try {
+    await followStream(run, () => snapshot.position);
+    return await loadSnapshot(run, snapshot);
+  } finally {
+    await snapshot.connection.close();
+  }
+}
+
+async function waitForSnapshot(
+  run: MirrorRun,
+  options: { slot?: string; maxWait?: number | undefined },
+): Promise<Snapshot | undefined> {
+  const timer = globalThis.setTimeout(() => run.report({ type: 'notice', message: waitingNotice }), 5000);
+  return openSnapshot(run.url, { ...options, signal: run.signal }).finally(() => clearTimeout(timer));
+}

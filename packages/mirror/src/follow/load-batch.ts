@@ -1,0 +1,102 @@
+import { batchedRows } from '@red/connectors/internal';
+import type { KnownTable, Setup, Target } from '../model/mirror-record.js';
+import type { SourceTable } from '../model/source-table.js';
+import type { Batch } from '../stream/change-buffer.js';
+import { surveyBatch, type TableSurvey } from '../stream/survey-batch.js';
+import {
+  changeLog,
+  type Fields,
+  type RowChange,
+  type TupleLayout,
+  tableChanges,
+} from '../stream/table-changes.js';
+import { commitLoads, type TableLoad } from './commit-loads.js';
+import { completeRows, valueFormat } from './complete-rows.js';
+import { describedTable, loggedColumns } from './logged-tables.js';
+import type { MirrorRun } from './mirror-run.js';
+import { tableFields } from './table-fields.js';
+import { takeInTables } from './take-in-tables.js';
+
+const takesChanges = ({ target }: KnownTable): boolean => target !== undefined && target.rows !== 'none';
+
+/** Loads a batch in one transaction. False if it had nothing for the mirrored tables, and nothing was stored. */
+export async function loadBatch(run: MirrorRun, batch: Batch): Promise<boolean> {
+  const surveys = surveyBatch(batch);
+  /** For each table: as it was before the batch, and after each description in it. */
+  const shapes = new Map<number, SourceTable[]>();
+  for (const { source } of run.record.setup.tables.filter(takesChanges)) {
+    const survey = surveys.get(source.oid);
+    if (!survey) continue;
+    const inOrder = [source];
+    for (const logged of survey.descriptions)
+      inOrder.push(await describedTable(run, inOrder.at(-1) as SourceTable, logged));
+    shapes.set(source.oid, inOrder);
+  }
+  if (shapes.size === 0) return false;
+
+  const setup = await withLastShapes(run, shapes);
+  const loads = (setup ?? run.record.setup).tables
+    .filter(takesChanges)
+    .flatMap(({ source: { oid }, target }) => {
+      const [survey, inOrder] = [surveys.get(oid), shapes.get(oid)];
+      return survey && inOrder && survey.rows + survey.truncates > 0
+        ? tableLoad(run, batch, survey, inOrder, target as Target)
+        : [];
+    });
+  await commitLoads(run, 'changes', loads, {
+    position: batch.end,
+    time: batch.time as number,
+    ...(setup && { setup }),
+  });
+  return true;
+}
+
+/** Changes the definitions of the tables whose columns have changed. Unset if there are none. */
+async function withLastShapes(
+  run: MirrorRun,
+  shapes: ReadonlyMap<number, readonly SourceTable[]>,
+): Promise<Setup | undefined> {
+  if ([...shapes.values()].every((inOrder) => inOrder.at(-1) === inOrder[0])) return undefined;
+  const sources = run.record.setup.tables.map(({ source }) => shapes.get(source.oid)?.at(-1) ?? source);
+  return takeInTables(run, sources, 'stream');
+}
+
+function tableLoad(
+  run: MirrorRun,
+  batch: Batch,
+  survey: TableSurvey,
+  shapes: readonly SourceTable[],
+  target: Target,
+): TableLoad {
+  const { oid } = shapes[0] as SourceTable;
+  const { table } = tableFields(run, target, []);
+  const layouts = shapes.map((shape): TupleLayout => {
+    const columns = loggedColumns(shape);
+    const { fields, blanks } = tableFields(run, target, columns);
+    const placed = fields.map(({ name, column, convert }) => ({
+      name,
+      convert,
+      place: columns.indexOf(column),
+    }));
+    return { fields: placed, blanks, key: table.key };
+  });
+  const changes = (): Iterable<RowChange[]> => tableChanges(batch, oid, survey, layouts);
+  async function* records(): AsyncGenerator<Fields[]> {
+    for await (const block of survey.lacksValues
+      ? completeRows(run.db, table, changes, survey.mayMoveValues)
+      : changes()) {
+      const list: Fields[] = [];
+      for (const { ended, record } of block) {
+        if (ended) list.push(ended);
+        if (record) list.push(record);
+      }
+      yield list;
+    }
+  }
+  // A transaction with a TRUNCATE is alone in its batch, so the load's date is its time.
+  return {
+    table,
+    source: { ...batchedRows(records), changeLog, valueFormat },
+    endsMissing: survey.truncates > 0,
+  };
+}

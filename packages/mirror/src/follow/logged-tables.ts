@@ -1,0 +1,69 @@
+import { readTypes } from '@red/connectors/internal';
+import { alignColumns, type LoggedColumn } from '../model/align-columns.js';
+import { isSame, type SourceColumn, type SourceTable } from '../model/source-table.js';
+import { readSourceTables } from '../source/read-source-tables.js';
+import type { MirrorRun } from './mirror-run.js';
+
+/** The columns that the WAL has of a table, in its order. */
+export function loggedColumns({ columns }: SourceTable): SourceColumn[] {
+  return columns.filter(({ isGenerated }) => !isGenerated);
+}
+
+/** A table as the WAL describes it. That is `before` itself, unless its columns or its key have changed. */
+export async function describedTable(
+  run: MirrorRun,
+  before: SourceTable,
+  logged: readonly LoggedColumn[],
+): Promise<SourceTable> {
+  const outline = (columns: readonly Pick<LoggedColumn, 'name' | 'typeOid'>[]): unknown =>
+    columns.map(({ name, typeOid }) => [name, typeOid]);
+  const known = loggedColumns(before);
+  const columns = isSame(outline(known), outline(logged)) ? known : await numberColumns(run, before, logged);
+  // With REPLICA IDENTITY FULL the WAL names no key.
+  const key = columns.filter((_, place) => logged[place]?.inKey).map(({ number }) => number);
+  const hasSameKey =
+    key.length === 0 ||
+    isSame(
+      key,
+      before.key.toSorted((left, right) => left - right),
+    );
+  if (columns === known && hasSameKey) return before;
+  return {
+    ...before,
+    columns: [...columns, ...before.columns.filter(({ isGenerated }) => isGenerated)].sort(
+      (left, right) => left.number - right.number,
+    ),
+    lastColumn: Math.max(before.lastColumn, ...columns.map(({ number }) => number)),
+    key: hasSameKey ? before.key : key,
+  };
+}
+
+/** The WAL has no numbers, and the catalogue is already further on. */
+async function numberColumns(
+  { control, server, record }: MirrorRun,
+  before: SourceTable,
+  logged: readonly LoggedColumn[],
+): Promise<SourceColumn[]> {
+  const now = (await readSourceTables(control, server, record.setup)).find(({ oid }) => oid === before.oid);
+  const typeOf = await readTypes(
+    control,
+    logged.map(({ typeOid }) => typeOid),
+  );
+  const numbers = alignColumns(logged, before, now);
+  return logged.map(({ name, typeOid }, place) => {
+    const number = numbers[place] as number;
+    const [old, present] = [before, now].map((table) =>
+      table?.columns.find((column) => column.number === number),
+    );
+    const { type, form } = old?.typeOid === typeOid ? old : typeOf(typeOid);
+    return {
+      number,
+      name,
+      typeOid,
+      type,
+      form,
+      isGenerated: false,
+      filledOldRows: (old ?? present)?.filledOldRows ?? false,
+    };
+  });
+}

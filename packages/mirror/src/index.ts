@@ -1,0 +1,7 @@
+export type { MirrorLoad, MirrorProgress } from './follow/mirror-run.js';
+export { mirror } from './mirror.js';
+export { type MirrorDefinitions, mirrorDefinitions } from './mirror-definitions.js';
+export type { MirrorName, MirrorOptions, MirrorSettings } from './mirror-options.js';
+export { type MirrorStatusOptions, mirrorStatus } from './mirror-status.js';
+export type { LeftOutTable, MirrorStatus } from './model/judge-health.js';
+export { type RemovedMirror, removeMirror } from './remove-mirror.js';

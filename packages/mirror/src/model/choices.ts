@@ -1,0 +1,108 @@
+import { invalidOptions } from '@red/core/internal';
+import type { Choices, KnownTable } from './mirror-record.js';
+import { labelOf, type SourceColumn, type SourceTable } from './source-table.js';
+
+/** What the options say about one column. */
+export interface ColumnChoice {
+  readonly isChosen: boolean;
+  readonly name: string | undefined;
+  readonly asText: boolean;
+  readonly personal: boolean;
+  readonly visible: boolean;
+}
+
+export interface TableChoice {
+  readonly isChosen: boolean;
+  readonly name: string | undefined;
+  column(column: SourceColumn): ColumnChoice;
+}
+
+const listNames = ['include', 'exclude', 'personal', 'visible', 'asText'] as const;
+
+const namesOf = (table: SourceTable): string[] => [table.name, labelOf(table)];
+const has = (list: readonly string[] | undefined, names: readonly string[]): boolean =>
+  names.some((name) => list?.includes(name));
+const qualified = (tables: readonly string[], columns: readonly string[]): string[] =>
+  tables.flatMap((table) => columns.map((column) => `${table}.${column}`));
+
+/** Carries what is known of each table over to its present description. */
+export function withSources(known: readonly KnownTable[], sources: readonly SourceTable[]): KnownTable[] {
+  const byOid = new Map(known.map((table) => [table.source.oid, table]));
+  const former = (earlier: readonly string[], now: readonly string[]): string[] =>
+    [...new Set(earlier)].filter((name) => !now.includes(name));
+  return sources.map((source) => {
+    const before = byOid.get(source.oid);
+    if (!before) return { source, formerNames: [], formerColumnNames: {} };
+    const oldNames = new Map(before.source.columns.map(({ number, name }) => [number, name]));
+    const columnNames = source.columns.map(({ number, name }) => {
+      const earlier = [...(before.formerColumnNames[number] ?? []), oldNames.get(number) ?? name];
+      return [number, former(earlier, [name])] as const;
+    });
+    return {
+      ...before,
+      source,
+      formerNames: former([...before.formerNames, ...namesOf(before.source)], namesOf(source)),
+      formerColumnNames: Object.fromEntries(columnNames.filter(([, names]) => names.length > 0)),
+    };
+  });
+}
+
+/**
+ * Reads the options for a table. An option that protects matches every name that a table or column has had. Any other
+ * matches a former name only while nothing else has taken it.
+ */
+export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices: Choices): TableChoice {
+  const { source, formerNames, formerColumnNames } = table;
+  const everNamed = [...namesOf(source), ...formerNames];
+  const isFree = (name: string): boolean => !all.some((other) => namesOf(other.source).includes(name));
+  const named = [...namesOf(source), ...formerNames.filter(isFree)];
+  const renamed = (names: readonly string[]): string | undefined =>
+    Object.entries(choices.rename ?? {}).find(([from]) => names.includes(from))?.[1];
+  const ownNames = ({ name, number }: SourceColumn): string[] => [
+    name,
+    ...(formerColumnNames[number] ?? []).filter(
+      (each) => !source.columns.some((other) => other.name === each),
+    ),
+  ];
+  const { include, exclude } = choices;
+  const isWhole = !include?.length || has(include, named);
+  const isIncluded = (column: SourceColumn): boolean => has(include, qualified(named, ownNames(column)));
+
+  return {
+    isChosen: (isWhole || source.columns.some(isIncluded)) && !has(exclude, everNamed),
+    name: renamed(named),
+    column(column) {
+      const own = qualified([...named, '*'], ownNames(column));
+      const ever = qualified([...everNamed, '*'], [column.name, ...(formerColumnNames[column.number] ?? [])]);
+      return {
+        isChosen: (isWhole || source.key.includes(column.number) || has(include, own)) && !has(exclude, ever),
+        name: renamed(own),
+        asText: has(choices.asText, [...named, ...own]),
+        personal: has(choices.personal, [...everNamed, ...ever]),
+        visible: has(choices.visible, [...named, ...own]),
+      };
+    },
+  };
+}
+
+/** A misspelt name would mirror what was meant to stay out. One that was accepted before may have been dropped since. */
+export function refuseUnknownNames(tables: readonly KnownTable[], given: Choices, earlier: Choices): void {
+  const known = new Set(
+    tables.flatMap(({ source, formerNames, formerColumnNames }) => {
+      const own = [...namesOf(source), ...formerNames];
+      const columns = [...source.columns.map(({ name }) => name), ...Object.values(formerColumnNames).flat()];
+      return [...own, ...qualified([...own, '*'], columns)];
+    }),
+  );
+  const namesIn = (choices: Choices): string[] => [
+    ...listNames.flatMap((list) => choices[list] ?? []),
+    ...Object.keys(choices.rename ?? {}),
+  ];
+  const accepted = namesIn(earlier);
+  const unknown = namesIn(given).filter((name) => !known.has(name) && !accepted.includes(name));
+  if (unknown.length === 0) return;
+  throw invalidOptions(
+    `The mirrored schemas have no table or column ${unknown.map((name) => JSON.stringify(name)).join(', ')}. ` +
+      'Write a table as orders or sales.orders, and a column as orders.total or *.total, spelled exactly',
+  );
+}

@@ -1,0 +1,6 @@
+import { RedError } from '@red/core';
+
+/** The mirror cannot start or go on until somebody acts. Its slot keeps all that it has not loaded. */
+export function blocked(problem: string): RedError {
+  return new RedError('MIRROR_BLOCKED', `${problem}. History is unchanged.`);
+}

@@ -1,0 +1,89 @@
+import type { Position } from './position.js';
+import type { SourceTable } from './source-table.js';
+
+/** The options that a mirror remembers, so that one which is left out of a later call stays as it was. */
+export interface Choices {
+  readonly schemas?: readonly string[] | undefined;
+  readonly include?: readonly string[] | undefined;
+  readonly exclude?: readonly string[] | undefined;
+  readonly personal?: readonly string[] | undefined;
+  readonly visible?: readonly string[] | undefined;
+  readonly asText?: readonly string[] | undefined;
+  readonly rename?: Readonly<Record<string, string>> | undefined;
+  readonly timeZone?: string | undefined;
+  readonly publication?: string | undefined;
+  readonly maxLagSeconds?: number | undefined;
+  readonly maxWalMegabytes?: number | undefined;
+}
+
+/** The table of the warehouse that a source table goes to. */
+export interface Target {
+  readonly name: string;
+  /** The id of the stored column for each source column, by its number. */
+  readonly columns: Readonly<Record<number, string>>;
+  /** `none` until its first snapshot. A `stale` table takes changes, and needs another snapshot. */
+  readonly rows: 'none' | 'stale' | 'current';
+}
+
+/** A table in the mirrored schemas, as it was at the mirror's position. */
+export interface KnownTable {
+  readonly source: SourceTable;
+  /** Options go on matching a table or a column that has been renamed. Columns go by their numbers. */
+  readonly formerNames: readonly string[];
+  readonly formerColumnNames: Readonly<Record<number, readonly string[]>>;
+  readonly target?: Target | undefined;
+  /** Why a table that the options choose is not mirrored. */
+  readonly leftOut?: string | undefined;
+}
+
+export interface Setup {
+  /** The source's cluster, by its system identifier, and the database in it. Unset after `removeMirror`. */
+  readonly system?: string | undefined;
+  readonly database: string;
+  /** Also the name of the publication, unless the options name one. */
+  readonly slot?: string | undefined;
+  readonly publicationOid?: number | undefined;
+  readonly choices: Choices;
+  readonly tables: readonly KnownTable[];
+  /** The tables of the warehouse that this mirror has ever written. */
+  readonly owned: readonly string[];
+}
+
+/** What a mirror last measured. */
+export interface Health {
+  /** In milliseconds since 1970. */
+  readonly at: number;
+  readonly isRunning: boolean;
+  readonly lagSeconds: number;
+  readonly slot?: SlotSize | undefined;
+  readonly error?: { readonly code: string; readonly message: string } | undefined;
+}
+
+export interface SlotSize {
+  /** The WAL that the source keeps for it. */
+  readonly walBytes: number;
+  /** How much more WAL it takes until the source gives the slot up. Unset if there is no limit. */
+  readonly spareBytes?: number | undefined;
+}
+
+/** A mirror's row in `adm.mirror`. */
+export interface MirrorRecord {
+  readonly name: string;
+  /** Raised by each process that starts the mirror. An earlier process can then store nothing more. */
+  readonly turn: number;
+  /** History has every source transaction that committed before this. Unset until the first snapshot. */
+  readonly position?: Position | undefined;
+  /** The business time of the last change or snapshot. */
+  readonly time?: number | undefined;
+  readonly setup: Setup;
+  readonly health?: Health | undefined;
+}
+
+export function publicationOf({ choices, slot }: Pick<Setup, 'choices' | 'slot'>): string | undefined {
+  return choices.publication ?? slot;
+}
+
+/** A table without a key is only named. Any other that is left out waits for the user to do something. */
+export function needsAttention({ leftOut, source }: KnownTable): boolean {
+  return leftOut !== undefined && source.unfit === undefined;
+}

@@ -1,0 +1,158 @@
+import { referencesOf } from '@red/connectors/internal';
+import type { Column, Table } from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import { choiceOf } from './choices.js';
+import type { Choices, KnownTable, Setup, Target } from './mirror-record.js';
+import type { NamedTable } from './name-tables.js';
+import { planDeclaredTable } from './plan-declared-table.js';
+import { heldColumn, planTable, type TableFacts, type TablePlan } from './plan-table.js';
+import { changedSilently, isSame, labelOf, type SourceColumn, type SourceTable } from './source-table.js';
+
+/** A table that is mirrored, with the definition that it needs. */
+export interface PlannedTable extends TablePlan {
+  readonly known: KnownTable;
+  readonly facts: TableFacts;
+  readonly isDeclared: boolean;
+}
+
+/** What the warehouse has, and what the caller declares. */
+export interface Definitions {
+  readonly stored: readonly StoredTable[];
+  readonly declared: readonly Table[];
+}
+
+/** Plans each table that has a name. `earlier` are the tables at the mirror's position. Parents come before their children. */
+export function planTables(
+  tables: readonly NamedTable[],
+  earlier: Setup['tables'],
+  choices: Choices,
+  definitions: Definitions,
+): PlannedTable[] {
+  const earlierSources = new Map(earlier.map(({ source }) => [source.oid, source]));
+  const planned = new Map<number, PlannedTable>();
+  for (const { name, ...known } of tables) {
+    if (name === undefined) continue;
+    const { source, target } = known;
+    const stored = definitions.stored.find((table) => table.name === name);
+    const declared = definitions.declared.find((table) => table.name === name);
+    const before = target && stored && { target, source: earlierSources.get(source.oid) ?? source };
+    const facts = { name, source, before, stored, choice: choiceOf(known, tables, choices) };
+    const plan = declared ? planDeclaredTable(facts, declared) : planTable(facts, choices.timeZone);
+    planned.set(source.oid, { ...plan, known, facts, isDeclared: declared !== undefined });
+  }
+
+  const ordered = new Map<PlannedTable, PlannedTable>();
+  const visited = new Set<PlannedTable>();
+  function visit(table: PlannedTable | undefined): void {
+    if (!table || visited.has(table)) return;
+    visited.add(table);
+    for (const { parentOid } of table.known.source.foreignKeys) visit(planned.get(parentOid));
+    ordered.set(table, table.isDeclared ? table : withForeignKeys(table, planned));
+  }
+  for (const table of planned.values()) visit(table);
+  return [...ordered.values()];
+}
+
+function columnOf({ table, names }: PlannedTable, number: number): Column | undefined {
+  return table.columns.find(({ name }) => name === names.get(number));
+}
+
+/** A stored reference stays when its foreign key goes, because erasure follows it through history. */
+function withForeignKeys(child: PlannedTable, all: ReadonlyMap<number, PlannedTable>): PlannedTable {
+  const { table } = child;
+  const found = referencesOf(
+    child.known.source.foreignKeys,
+    (number) => columnOf(child, number),
+    ({ parentOid }) => {
+      const parent = all.get(parentOid);
+      const key = parent?.known.source.primaryKey.map((number) => columnOf(parent, number)) ?? [];
+      if (
+        !parent ||
+        !isSame(
+          key.map((column) => column?.name ?? null),
+          parent.table.key,
+        )
+      )
+        return undefined;
+      return { name: parent.table.name, keyTypes: key.map((column) => (column as Column).type) };
+    },
+  );
+  const added = found.filter(
+    ({ name, columns }) =>
+      !table.references.some((each) => each.name === name || isSame(each.columns, columns)),
+  );
+  return { ...child, table: { ...table, references: [...table.references, ...added] } };
+}
+
+/** The target of a table whose definition has been stored. */
+export function targetOf({ facts, names }: PlannedTable, stored: StoredTable): Target {
+  const { source, before } = facts;
+  const columns: Record<number, string> = {};
+  let lacksValues = false;
+  for (const column of source.columns) {
+    const { number, filledOldRows } = column;
+    const earlierId = before?.target.columns[number];
+    const id = stored.columns.find(({ name }) => name === names.get(number))?.id;
+    // The id of a column that `dropColumn` has removed is kept, so that the column stays out.
+    if (id === undefined && earlierId !== undefined && !heldColumn(facts, column))
+      columns[number] = earlierId;
+    if (id === undefined) continue;
+    columns[number] = id;
+    const isEmptyOnBothSides =
+      number > (before?.source.lastColumn ?? 0) &&
+      !filledOldRows &&
+      !facts.stored?.columns.some((each) => each.id === id);
+    lacksValues ||= id !== earlierId && !isEmptyOnBothSides;
+  }
+  const { name } = stored;
+  if (!before || before.target.rows === 'none') return { name, columns, rows: 'none' };
+  const isStale = lacksValues || changedSilently(before.source, source);
+  return { name, columns, rows: isStale ? 'stale' : before.target.rows };
+}
+
+/** Whether the source's catalogue has changed in a way that the mirror has yet to take in. */
+export function needsSnapshot(known: readonly KnownTable[], sources: readonly SourceTable[]): boolean {
+  const byOid = new Map(known.map((table) => [table.source.oid, table]));
+  return (
+    known.length !== sources.length ||
+    sources.some((now) => {
+      const { source, target } = byOid.get(now.oid) ?? {};
+      if (!source) return true;
+      const outline = ({ schema, name, unfit, forbidden, publishedAs }: SourceTable): unknown => ({
+        schema,
+        name,
+        unfit,
+        forbidden,
+        publishedAs,
+      });
+      if (!target) return !isSame(outline(source), outline(now));
+      return (
+        target.rows !== 'current' ||
+        changedSilently(source, now) ||
+        !isSame({ ...source, files: {} }, { ...now, files: {} })
+      );
+    })
+  );
+}
+
+/** What a person should know about the columns of a table. */
+export function columnNotices({ facts, names, firstStep, isDeclared }: PlannedTable): string[] {
+  const { source, choice, name } = facts;
+  const leftOut = source.columns.filter(
+    (column) => !names.has(column.number) && choice.column(column).isChosen,
+  );
+  const reasonOf = ({ isGenerated }: SourceColumn): string =>
+    isGenerated
+      ? 'It is generated, and Postgres does not publish such columns'
+      : isDeclared
+        ? `The definition of "${name}" does not declare it`
+        : 'dropColumn has removed it from history';
+  const movedAside = firstStep?.columns.filter(({ renamedFrom }) => renamedFrom !== undefined) ?? [];
+  return [
+    ...leftOut.map((column) => `${labelOf(source)}.${column.name} is left out. ${reasonOf(column)}.`),
+    ...movedAside.map(
+      (column) =>
+        `The earlier values of ${name}.${column.renamedFrom} have moved to the column ${column.name}.`,
+    ),
+  ];
+}

@@ -1,0 +1,15 @@
+/** The sizes and intervals of a mirror. Tests change them, so that a few rows take every way. Times are in milliseconds. */
+export const sizes = {
+  blockBytes: 128 * 1024,
+  /** A batch ends at the first commit after this many bytes. The rest of a larger transaction goes to a temporary file. */
+  batchBytes: 24 * 1024 * 1024,
+  /** Each batch makes a run for each of its tables, so batches begin no more often than this. */
+  batchInterval: 250,
+  /** How long a batch may gather a backlog. */
+  backlogWait: 3000,
+  catalogueInterval: 1000,
+  heartbeatInterval: 5000,
+  /** How long changes wait while a snapshot waits for open transactions. It doubles with each attempt. */
+  snapshotWait: 1000,
+  retryDelay: 250,
+};

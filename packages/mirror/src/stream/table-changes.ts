@@ -1,0 +1,126 @@
+import type { ChangeLog } from '@red/core/internal';
+import { timeText } from '../model/position.js';
+import { type Convert, surelyFits, withinLimit } from '../source/source-values.js';
+import type { Batch } from './change-buffer.js';
+import { forEachEntry, kinds, oidAt, timeAt } from './entries.js';
+import { readRowMessage, type Tuple } from './row-message.js';
+import type { TableSurvey } from './survey-batch.js';
+
+export const changeLog: ChangeLog = {
+  dateColumn: 'red.time',
+  sequenceColumn: 'red.sequence',
+  deleted: { column: 'red.deleted', value: 'true' },
+};
+
+/** A record of a load. A field that is `undefined` has not changed. */
+export type Fields = Record<string, unknown>;
+
+/** Which value of a tuple fills which field. */
+export interface TupleLayout {
+  readonly fields: readonly {
+    readonly name: string;
+    readonly place: number;
+    readonly convert: Convert | undefined;
+  }[];
+  /** The table's columns that the tuple has no value for. They are NULL. */
+  readonly blanks: readonly string[];
+  readonly key: readonly string[];
+}
+
+export interface RowChange {
+  /** The row's earlier key, if it is deleted or its key has changed. */
+  readonly ended: Fields | undefined;
+  /** The row as it is now, unless it is deleted. */
+  readonly record: Fields | undefined;
+}
+
+/**
+ * One table's changes in a batch, block by block, from its last TRUNCATE on. `layouts` begins with the one that holds
+ * at the start of the batch, and has another for each description in the survey.
+ */
+export function* tableChanges(
+  batch: Batch,
+  oid: number,
+  survey: TableSurvey,
+  layouts: readonly (TupleLayout | undefined)[],
+): Generator<RowChange[]> {
+  const readers = layouts.map((layout) => layout && new ChangeReader(layout));
+  let [described, truncates, sequence] = [0, survey.truncates, 0];
+  let [time, textTime, text] = [0, 0, ''];
+  for (const place of survey.blocks) {
+    const block = batch.block(place.index);
+    const changes: RowChange[] = [];
+    time = place.time;
+    forEachEntry(block, (kind, start, end) => {
+      if (kind === kinds.begin) time = timeAt(block, start);
+      else if (oidAt(block, start) !== oid) return;
+      else if (kind === kinds.columns) described++;
+      else if (kind === kinds.truncate) truncates--;
+      else if (truncates === 0) {
+        if (time !== textTime) [textTime, text, sequence] = [time, timeText(time), 0];
+        const { before, after } = readRowMessage(block, start, end);
+        const reader = readers[described] as ChangeReader;
+        const ended = before && reader.endedKey(before, after, text, sequence + 1);
+        if (ended) sequence++;
+        changes.push({
+          ended,
+          record: after && reader.record(after, before, text, ++sequence, end - start > surelyFits),
+        });
+      }
+    });
+    yield changes;
+  }
+}
+
+class ChangeReader {
+  readonly #key: TupleLayout['fields'];
+  /** Copies of one object share its shape, which makes them quick to fill and to read. */
+  readonly #empty: Fields;
+
+  constructor(private readonly layout: TupleLayout) {
+    const { fields, blanks, key } = layout;
+    this.#key = fields.filter(({ name }) => key.includes(name));
+    const names = [
+      ...fields.map(({ name }) => name),
+      ...blanks,
+      changeLog.dateColumn,
+      changeLog.sequenceColumn,
+    ];
+    this.#empty = Object.fromEntries(names.map((name) => [name, null]));
+  }
+
+  endedKey(before: Tuple, after: Tuple | undefined, time: string, sequence: number): Fields | undefined {
+    const isKept =
+      after && this.#key.every(({ place }) => after[place] === undefined || after[place] === before[place]);
+    if (isKept) return undefined;
+    const fields: Fields = {};
+    for (const { name, place, convert } of this.#key) fields[name] = converted(before[place], convert);
+    fields[changeLog.deleted.column] = changeLog.deleted.value;
+    return dated(fields, time, sequence);
+  }
+
+  record(after: Tuple, before: Tuple | undefined, time: string, sequence: number, isLarge: boolean): Fields {
+    const fields = { ...this.#empty };
+    for (const { name, place, convert } of this.layout.fields) {
+      const value = after[place];
+      // An old tuple has NULL for the columns that it leaves out, and a TOAST value is never NULL.
+      fields[name] = converted(value === undefined ? (before?.[place] ?? undefined) : value, convert);
+    }
+    return dated(isLarge ? fieldsWithinLimit(fields) : fields, time, sequence);
+  }
+}
+
+function converted(value: unknown, convert: Convert | undefined): unknown {
+  return convert && typeof value === 'string' ? convert(value) : value;
+}
+
+function dated(fields: Fields, time: string, sequence: number): Fields {
+  fields[changeLog.dateColumn] = time;
+  fields[changeLog.sequenceColumn] = String(sequence);
+  return fields;
+}
+
+export function fieldsWithinLimit(fields: Fields): Fields {
+  const values = withinLimit(Object.values(fields));
+  return Object.fromEntries(Object.keys(fields).map((name, place) => [name, values[place]]));
+}
