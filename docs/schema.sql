@@ -1779,6 +1779,15 @@ CREATE TABLE adm.mask_secret (
 
 ALTER TABLE ONLY adm.mask_secret REPLICA IDENTITY FULL;
 
+CREATE TABLE adm.mirror (
+    name text NOT NULL,
+    turn integer NOT NULL,
+    "position" pg_lsn,
+    "time" bigint,
+    setup jsonb NOT NULL,
+    health jsonb
+);
+
 CREATE TABLE adm.page_secret (
     secret text NOT NULL
 );
@@ -3123,6 +3132,9 @@ ALTER TABLE ONLY adm.lock_mark
 
 ALTER TABLE ONLY adm.mart
     ADD CONSTRAINT mart_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.mirror
+    ADD CONSTRAINT mirror_pkey PRIMARY KEY (name);
 
 ALTER TABLE ONLY adm.page_secret
     ADD CONSTRAINT page_secret_pkey PRIMARY KEY (secret);

@@ -96,7 +96,7 @@ test('the root package depends on every workspace, and on all that those depend 
   expect(lines(Object.entries(JSON.parse(text('package.json')).dependencies))).toEqual(lines(needed));
 });
 
-test.each(['postgres', '@electric-sql/pglite', '@streamparser/json', 'hyparquet'])(
+test.each(['postgres', '@electric-sql/pglite', '@streamparser/json', 'hyparquet', 'pg-logical-replication'])(
   '%s, whose private parts RED uses, is pinned to one version',
   (dependency) => {
     const ranges = order.flatMap((name) => manifest(name).dependencies[dependency] ?? []);

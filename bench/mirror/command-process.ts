@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 
 const bin = resolve('packages/cli/bin/red.js');
-const printMemory = "data:text/javascript,process.on('exit', () => console.log(process.resourceUsage().maxRSS))";
+const printMemory =
+  "data:text/javascript,process.on('exit', () => console.log(process.resourceUsage().maxRSS))";
 
 export interface MirrorProcess {
   /** Resolves when it says that it follows the tables. */
@@ -15,7 +16,17 @@ export interface MirrorProcess {
 
 /** Runs `red mirror` as a user does. */
 export function startCommand(source: string, warehouse: string, ...flags: string[]): MirrorProcess {
-  const child = spawn(process.execPath, ['--import', printMemory, bin, 'mirror', source, '--db', warehouse, '--no-config', ...flags]);
+  const child = spawn(process.execPath, [
+    '--import',
+    printMemory,
+    bin,
+    'mirror',
+    source,
+    '--db',
+    warehouse,
+    '--no-config',
+    ...flags,
+  ]);
   let [printed, messages] = ['', ''];
   child.stdout.on('data', (text) => {
     printed += text;

@@ -22,7 +22,13 @@ interface Scene {
  * Commits 1,000 changes a second, and times how long each takes until a reader sees it in PSV. A transaction has four
  * updates and a numbered row in `ticks`. Readers see whole transactions in order, so the highest number tells what they see.
  */
-export async function measureDelay({ source, sourceUrl, warehouseUrl, tables, rows }: Scene): Promise<Comparison> {
+export async function measureDelay({
+  source,
+  sourceUrl,
+  warehouseUrl,
+  tables,
+  rows,
+}: Scene): Promise<Comparison> {
   await source.unsafe('create table ticks (id int primary key)');
   await startCommand(sourceUrl, warehouseUrl, '--once').ended;
   const db = await connect(warehouseUrl);
@@ -41,7 +47,9 @@ export async function measureDelay({ source, sourceUrl, warehouseUrl, tables, ro
     for (let tick = 0; tick < count; tick++) {
       const wait = start + (tick * 1000) / transactionsPerSecond - performance.now();
       if (wait > 1) await setTimeout(wait);
-      const updates = [0, 1, 2, 3].map((each) => randomUpdate(tables[(4 * tick + each) % tables.length] as string, rows));
+      const updates = [0, 1, 2, 3].map((each) =>
+        randomUpdate(tables[(4 * tick + each) % tables.length] as string, rows),
+      );
       await source.unsafe(`${updates.join(';')}; insert into ticks values (${tick + 1})`);
       committedAt.push(performance.now());
     }
@@ -56,7 +64,9 @@ export async function measureDelay({ source, sourceUrl, warehouseUrl, tables, ro
   }
   try {
     const [rate] = await Promise.all([write(), Promise.race([watch(), running.ended])]);
-    const delays = seenAt.map((seen, tick) => (seen - (committedAt[tick] as number)) / 1000).sort((left, right) => left - right);
+    const delays = seenAt
+      .map((seen, tick) => (seen - (committedAt[tick] as number)) / 1000)
+      .sort((left, right) => left - right);
     const share = (part: number): number => delays[Math.ceil(part * count) - 1] as number;
     return {
       work: `Delay of 99% of the changes until PSV, ${tables.length + 1} tables`,

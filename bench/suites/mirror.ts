@@ -22,7 +22,9 @@ async function until(sql: Sql, condition: string): Promise<void> {
 
 /** Updates only ever raise `total`, so its sum shows that all have arrived. */
 async function digestOf(sql: Sql, table: string): Promise<string> {
-  const [row] = await sql.unsafe(`select concat_ws(' ', count(*), sum(total), sum(hashtext(state || id))) as digest from ${table}`);
+  const [row] = await sql.unsafe(
+    `select concat_ws(' ', count(*), sum(total), sum(hashtext(state || id))) as digest from ${table}`,
+  );
   return row?.digest;
 }
 
@@ -34,7 +36,12 @@ async function subscribe({ sql }: Place, name: string, source: Place): Promise<v
   await sql.unsafe(`alter subscription ${name} disable`);
 }
 
-async function* catchingUp(source: Place, target: Server, newDatabase: NewDatabase, { rows, rounds }: BenchContext): AsyncGenerator<Comparison> {
+async function* catchingUp(
+  source: Place,
+  target: Server,
+  newDatabase: NewDatabase,
+  { rows, rounds }: BenchContext,
+): AsyncGenerator<Comparison> {
   const [tableRows, updates] = [rows / 2, rows * 0.3];
   await source.sql.unsafe(`create table orders (${orderColumns}); ${fillOrders('orders', tableRows)}`);
   await source.sql.unsafe('create publication for_subscribers for table orders');
@@ -44,11 +51,21 @@ async function* catchingUp(source: Place, target: Server, newDatabase: NewDataba
     plain: await newDatabase(target, 'plain'),
   };
   const memory: number[] = [];
-  const mirror = async (): Promise<unknown> => memory.push(await startCommand(source.url, places.red.url, '--once').ended);
-  const first = { red: await seconds(mirror), plain: await seconds(() => subscribe(places.plain, 'plain', source)) };
+  const mirror = async (): Promise<unknown> =>
+    memory.push(await startCommand(source.url, places.red.url, '--once').ended);
+  const first = {
+    red: await seconds(mirror),
+    plain: await seconds(() => subscribe(places.plain, 'plain', source)),
+  };
   await subscribe(places.trigger, 'trigger', source);
   await places.trigger.sql.unsafe(historyTrigger);
-  yield { work: `First snapshot, ${tableRows} rows`, redSeconds: first.red, alternative: 'subscriber, no history', alternativeSeconds: first.plain, note: `${memory.pop()} MB` };
+  yield {
+    work: `First snapshot, ${tableRows} rows`,
+    redSeconds: first.red,
+    alternative: 'subscriber, no history',
+    alternativeSeconds: first.plain,
+    note: `${memory.pop()} MB`,
+  };
 
   const times = { red: [] as number[], trigger: [] as number[], plain: [] as number[] };
   const methods = ['red', 'trigger', 'plain'] as const;
@@ -65,19 +82,35 @@ async function* catchingUp(source: Place, target: Server, newDatabase: NewDataba
       await Promise.all([sql`checkpoint`, source.sql`checkpoint`]);
       const applied = `(select remote_lsn > '${last?.position}' from pg_replication_origin_status, pg_subscription
                         where external_id = 'pg_' || oid and subname = '${method}')`;
-      const apply = (): Promise<void> => sql.unsafe(`alter subscription ${method} enable`).then(() => until(sql, applied));
+      const apply = (): Promise<void> =>
+        sql.unsafe(`alter subscription ${method} enable`).then(() => until(sql, applied));
       times[method].push(await seconds(method === 'red' ? mirror : apply));
       if (method !== 'red') await sql.unsafe(`alter subscription ${method} disable`);
-      if ((await digestOf(sql, method === 'red' ? 'psb.orders' : 'orders')) !== (await digestOf(source.sql, 'orders')))
+      if (
+        (await digestOf(sql, method === 'red' ? 'psb.orders' : 'orders')) !==
+        (await digestOf(source.sql, 'orders'))
+      )
         throw new Error(`The method ${method} differs from the source.`);
     }
   }
   const peak = Math.max(...memory);
   const catchUp = { work: `Catching up on ${updates} scattered updates`, redSeconds: median(times.red) };
   const note = `${peak} MB, of ${maxMegabytes} allowed${peak > maxMegabytes ? ', missed' : ''}`;
-  yield { ...catchUp, alternative: 'subscriber with a history trigger', alternativeSeconds: median(times.trigger), target: 2, note };
+  yield {
+    ...catchUp,
+    alternative: 'subscriber with a history trigger',
+    alternativeSeconds: median(times.trigger),
+    target: 2,
+    note,
+  };
   yield { ...catchUp, alternative: 'subscriber, no history', alternativeSeconds: median(times.plain) };
-  yield await measureDelay({ source: source.sql, sourceUrl: source.url, warehouseUrl: places.red.url, tables: ['orders'], rows: tableRows });
+  yield await measureDelay({
+    source: source.sql,
+    sourceUrl: source.url,
+    warehouseUrl: places.red.url,
+    tables: ['orders'],
+    rows: tableRows,
+  });
 }
 
 /** `red mirror` as a whole process, beside Postgres's own subscriber. Source and target are two servers of the suite's own. */
@@ -88,7 +121,8 @@ export default async function* mirrorSuite(context: BenchContext): AsyncGenerato
   // Otherwise a subscriber may wait five seconds before it starts.
   const target = await startLocalPostgres(binaries, [...settings, 'wal_retrieve_retry_interval=10ms']);
   const pools: Sql[] = [];
-  const open = (url: string): Sql => pools[pools.push(postgres(url, { max: 1, onnotice: () => {} })) - 1] as Sql;
+  const open = (url: string): Sql =>
+    pools[pools.push(postgres(url, { max: 1, onnotice: () => {} })) - 1] as Sql;
   const newDatabase: NewDatabase = async (server, name) => {
     await open(server.url).unsafe(`create database ${name}`);
     const url = server.url.replace(/postgres$/, name);
@@ -98,8 +132,15 @@ export default async function* mirrorSuite(context: BenchContext): AsyncGenerato
     yield* catchingUp(await newDatabase(source, 'shop'), target, newDatabase, context);
     const { url: sourceUrl, sql } = await newDatabase(source, 'many');
     const [tables, rows] = [Array.from({ length: 10 }, (_, number) => `orders${number}`), context.rows / 20];
-    for (const table of tables) await sql.unsafe(`create table ${table} (${orderColumns}); ${fillOrders(table, rows)}`);
-    yield await measureDelay({ source: sql, sourceUrl, warehouseUrl: (await newDatabase(target, 'many')).url, tables, rows });
+    for (const table of tables)
+      await sql.unsafe(`create table ${table} (${orderColumns}); ${fillOrders(table, rows)}`);
+    yield await measureDelay({
+      source: sql,
+      sourceUrl,
+      warehouseUrl: (await newDatabase(target, 'many')).url,
+      tables,
+      rows,
+    });
   } finally {
     await Promise.all(pools.map((pool) => pool.end()));
     await Promise.all([source.stop(), target.stop()]);

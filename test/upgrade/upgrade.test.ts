@@ -183,7 +183,8 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
   test.skipIf(citusUrl)('has the schema that the first migration of each format makes today', async () => {
     const withRequired = (format) => [format, ...(format.requires ?? []).flatMap(withRequired)];
     for (const format of new Set([coreFormat, ...withRequired(automationFormat)])) {
-      const first = format.migrations.slice(0, 1);
+      // The release had no mirrors.
+      const first = format.migrations.slice(0, format.component === 'mirror' ? 0 : 1);
       vi.spyOn(format, 'migrations', 'get').mockReturnValue(first);
       if (format.rebuild) vi.spyOn(format, 'rebuild').mockResolvedValue();
     }

@@ -11,7 +11,7 @@ import { quickSizes } from './quick-sizes.js';
 
 export const canMirror = isAvailable('Postgres', postgresBinaries());
 
-export const logicalSettings = [
+const logicalSettings = [
   'fsync=off',
   'wal_level=logical',
   'track_commit_timestamp=on',
