@@ -17,24 +17,18 @@ test('events make a new table, and each refusal names its flag', async () => {
   const { red, done, json } = shell({ 'events.jsonl': lines(...events.map((each) => withSchema(each))) });
   const line = `load events.jsonl ${load} --key id`;
   expect((await red(line)).stderr).toContain('--source-table');
-  expect((await red(`${line} --source-table orders`)).stderr).toContain('--on-truncate end');
-  await done(`${line} --source-table orders --on-truncate end`);
+  await done(`${line} --source-table orders`);
   expect(await json('show orders')).toEqual([{ id: '3', state: 'new' }]);
   expect(await json('show orders --on 2026-03-01T00:00:04Z')).toEqual([{ id: '1', state: 'new' }]);
 });
 
 test('events without a schema go into a known table, also from a pipe', async () => {
-  const { red, done, database } = shell();
-  const piped = lines(
-    event('c', { id: 1, state: 0 }, 1),
-    event('t', null, 2),
-    event('u', { id: 1, state: '?' }, 3),
-  );
+  const { done, database } = shell();
+  const piped = lines(event('c', { id: 1, state: 0 }, 1), event('u', { id: 1, state: '?' }, 3));
   const line = `load - ${load} --encodings state=Date --placeholder ?`;
-  expect((await red(`${line} --on-truncate skip --key id`, { piped })).stderr).toContain('red.config.ts');
   await applyTable(database, orders);
-  await done(`${line} --on-truncate end --dry-run`, { piped });
-  await done(`${line} --on-truncate skip`, { piped });
+  await done(`${line} --dry-run`, { piped });
+  await done(`${line} --cut-nanoseconds`, { piped });
   expect(await statesOf(database, 1)).toEqual(['1970-01-01 [1,)']);
 });
 

@@ -124,7 +124,7 @@ test('the batches of a stream are judged as one file: its clock, its bad events 
     for await (const batch of debeziumBatches(streamOf([change(1, 5), '{"cut', change(2, 4), other]), {
       maxEvents: 1,
     }))
-      await historise(db, orders, debezium(batch), { force: true });
+      await historise(db, orders, debezium(batch));
   }).rejects.toThrow(/two tables/);
   expect(await statesOf(db, 1)).toEqual(['s2 [5,)']);
   expect(await rejects(db, orders)).toMatchObject([{ reason: expect.stringMatching(/not JSON/) }]);

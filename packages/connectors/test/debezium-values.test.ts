@@ -144,9 +144,9 @@ const cases = [
 test.each(cases)(
   '%s is read by its schema or as declared: %j, %j',
   async (encoding, schema, sent, type, expected) => {
-    const into = tableOf(type);
-    expect(await outcome(into, [described(adding(sent), schema)])).toEqual(expected);
-    expect(await outcome(into, [text(adding(sent))], { into, encodings: { V: encoding } })).toEqual(expected);
+    const table = tableOf(type);
+    expect(await outcome(table, [described(adding(sent), schema)])).toEqual(expected);
+    expect(await outcome(table, [text(adding(sent))], { encodings: { V: encoding } })).toEqual(expected);
   },
 );
 
@@ -184,10 +184,6 @@ test('what may be wrong is rejected: an unknown encoding of time, and a number t
 describe('without a schema', () => {
   const refusal = (message) => ({ code: 'AMBIGUOUS_VALUE', message: expect.stringMatching(message) });
 
-  test('a load needs the definition', async () => {
-    await expect(outcome(tableOf('numeric'), [adding('1234')])).rejects.toMatchObject(refusal(/option into/));
-  });
-
   test.each([
     ['numeric', '1234'],
     ['numeric', 'AQ=='],
@@ -198,8 +194,8 @@ describe('without a schema', () => {
     ['timestamp', '#1772357400000001000'],
     ['text', 34_200_000_000],
   ])('a %s column does not guess what %j is', async (type, sent) => {
-    const into = tableOf(type);
-    await expect(outcome(into, [text(adding(sent))], { into })).rejects.toMatchObject(
+    const table = tableOf(type);
+    await expect(outcome(table, [text(adding(sent))])).rejects.toMatchObject(
       refusal(/line 1.*"v".*encodings option/),
     );
   });
@@ -214,17 +210,17 @@ describe('without a schema', () => {
     ['timestamp', '2026-03-01T09:30:00Z', '2026-03-01T09:30:00.000Z'],
     ['geometry', { wkb: point, srid: 4326 }, { type: 'Point', coordinates: [1, 2] }],
   ])('a %s column takes %j, which has one meaning', async (type, sent, expected) => {
-    const into = tableOf(type);
-    expect(await outcome(into, [adding(sent)], { into })).toEqual(expected);
+    const table = tableOf(type);
+    expect(await outcome(table, [adding(sent)])).toEqual(expected);
   });
 });
 
 describe('an unavailable value', () => {
   const word = '__debezium_unavailable_value';
   const base64 = Buffer.from(word).toString('base64');
-  const into = tableOf('json');
+  const table = tableOf('json');
   const after = (v, before?, options?) =>
-    outcome(into, [adding(['kept']), event('u', { id: 1, v }, 2, 2, { before })], { into, ...options });
+    outcome(table, [adding(['kept']), event('u', { id: 1, v }, 2, 2, { before })], options);
 
   test.each([
     [word],
@@ -253,6 +249,6 @@ describe('an unavailable value', () => {
   });
 
   test('is rejected in a new row, which has no value to keep', async () => {
-    expect(await outcome(into, [adding(word)], { into })).toEqual(rejected(/REPLICA IDENTITY FULL/));
+    expect(await outcome(table, [adding(word)])).toEqual(rejected(/REPLICA IDENTITY FULL/));
   });
 });

@@ -4,7 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { debezium } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
 import { erase } from '@red/gdpr';
-import { historise, read, rejects, replayRejects, verify, versions } from '@red/historisation';
+import { backfill, historise, read, rejects, replayRejects, verify, versions } from '@red/historisation';
+import { findRuns, reverseRun } from '@red/registry';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { onEveryAdapter, scratchFile } from '../../../test/support/adapters.js';
@@ -23,8 +24,8 @@ import {
 import { all } from './load-file.js';
 
 const order = (id, state) => ({ id, state });
-const load = (db, events, options = {}, loadOptions = {}) =>
-  historise(db, options.into ?? orders, debezium(events, { into: orders, ...options }), loadOptions);
+const load = (db, events, { into = orders, ...options } = {}, loadOptions = {}) =>
+  historise(db, into, debezium(events, options), loadOptions);
 const refusal = (code, message) => expect.objectContaining({ code, message: expect.stringMatching(message) });
 const life = [
   event('r', order(1, 'new'), 0),
@@ -85,7 +86,7 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
     expect(await read(db, orders)).toEqual([order(1, 'fixed')]);
   });
 
-  test('stop at a truncate event, or end the rows that were before it', async () => {
+  test('end the rows that were before a truncate event, in the transaction of their load', async () => {
     const db = await open();
     await load(db, [event('c', order(1, 'old'), 0)]);
     const events = [
@@ -95,16 +96,73 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
       event('c', order(4, 'just after'), 2, 4),
       event('c', order(1, 'again'), 3, 5),
     ];
-    await expect(load(db, events)).rejects.toEqual(
-      refusal('UNSUPPORTED_EVENT', /line 3.*truncated.*onTruncate/),
-    );
-    const onTruncate = (businessDate) => historise(db, orders, [], { businessDate, force: true });
+    await load(db, events, {}, { dryRun: true });
+    await expect(load(db, events, {}, { expectedRows: 9 })).rejects.toMatchObject({ code: 'DELIVERY_HELD' });
+    expect(await statesOf(db, 1)).toEqual(['old [0,)']);
     for (const delivered of [events, events, events.slice(2)]) {
-      await load(db, delivered, { onTruncate });
+      await load(db, delivered);
       expect(await read(db, orders)).toEqual([order(1, 'again'), order(4, 'just after')]);
       expect(await statesOf(db, 1)).toEqual(['old [0,2)', 'again [3,)']);
       expect(await statesOf(db, 2)).toEqual(['early [1,2)']);
     }
+    await load(db, [event('c', order(5, 'loaded late'), 1, 0)]);
+    expect(await statesOf(db, 5)).toEqual(['loaded late [1,2)']);
+  });
+
+  test('keep the order of the log across loads, whichever come again', async () => {
+    const db = await open();
+    const change = (id, n, second) => event('u', order(id, `s${n}`), second, n, { connector: 'mysql' });
+    const log = [change(1, 2, 5), change(1, 3, 4), change(2, 4, 7), change(2, 5, 6), change(1, 6, 8)];
+    const loads = [log.slice(0, 1), log.slice(1), log.slice(1), log.slice(3), [change(1, 1, 1)]];
+    for (const events of loads) await load(db, events);
+    expect(await statesOf(db, 1)).toEqual(['s1 [1,5)', 's3 [5,8)', 's6 [8,)']);
+    expect(await statesOf(db, 2)).toEqual(['s5 [7,)']);
+
+    const { id } = await load(db, [change(1, 7, 99)]);
+    await reverseRun(db, id);
+    await load(db, [change(2, 8, 9)]);
+    expect(await statesOf(db, 2)).toEqual(['s5 [7,9)', 's8 [9,)']);
+  });
+
+  test('go into a table of dates, in its zone, where a truncate event is rejected', async () => {
+    const db = await open();
+    const into = defineTable({
+      name: 'daily',
+      key: ['id'],
+      timeZone: 'America/New_York',
+      columns: { id: 'integer', state: 'text' },
+    });
+    await historise(db, into, debezium(lines(event('r', order(1, 'read again'), 9))));
+    await historise(db, into, debezium([event('u', order(1, 'paid'), 1), event('t', null, 10)]));
+    expect(await versions(db, into, { id: 1 })).toMatchObject([
+      { from: '2026-02-28', to: '9999-12-31', row: { state: 'read again' } },
+    ]);
+    expect(await rejects(db, into)).toMatchObject([
+      { reason: expect.stringMatching(/within a day.*full delivery/) },
+    ]);
+  });
+
+  test('are held for ten bad ones, and not for fewer', async () => {
+    const db = await open();
+    const bad = (count) => Array.from({ length: count }, () => '{"cut');
+    expect((await load(db, bad(1))).counts).toMatchObject({ rejected: 1 });
+    await expect(load(db, [life[0], ...bad(10)])).rejects.toMatchObject({ code: 'DELIVERY_HELD' });
+    expect((await load(db, [life[0], ...bad(9)])).counts).toMatchObject({ added: 1, rejected: 9 });
+  });
+
+  test('with times finer than a microsecond name their fix, which never cuts a key', async () => {
+    const db = await open();
+    const columns = { at: 'timestamp', seen: 'timestamp' };
+    const into = defineTable({ name: 'fine', key: ['at'], businessTime: 'timestamp', columns });
+    const [whole, fine] = ['2026-03-01T09:30:00.123456Z', '2026-03-01T09:30:00.1234567Z'];
+    const events = [event('c', { at: whole, seen: fine }, 1), event('c', { at: fine, seen: whole }, 2)];
+    await load(db, events, { into });
+    expect(await rejects(db, into)).toMatchObject([
+      { reason: expect.stringMatching(/cutNanoseconds/), record: expect.stringContaining(fine) },
+      { reason: expect.stringMatching(/text column/) },
+    ]);
+    expect((await load(db, events, { into, cutNanoseconds: true })).counts).toMatchObject({ rejected: 1 });
+    expect(await read(db, into)).toEqual([{ at: whole, seen: whole }]);
   });
 
   const columns = { id: 'integer', total: 'numeric', paid: 'timestamp', note: 'text' };
@@ -192,7 +250,7 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
           }
         });
 
-        const options = hasSchema ? {} : { into, encodings: { total: decimals, paid: times } };
+        const options = hasSchema ? {} : { encodings: { total: decimals, paid: times } };
         for (const delivery of deliveries) {
           const events = delivery.toSorted((left, right) => left.place - right.place).map(({ line }) => line);
           expect((await historise(db, into, debezium(events, options))).counts.rejected).toBe(0);
@@ -295,7 +353,7 @@ describe('the input', () => {
     { encodings: { a: 'Decimal' } },
     { encodings: { a: 'Days' } },
     { placeholder: 'hex:1' },
-    { into: 'orders' },
+    { cutNanoseconds: 1 },
     { nullMarker: '' },
   ])('has its options checked: %j', (options) =>
     expect(() => debezium([], options)).toThrow(refusal('INVALID_OPTIONS', /debezium/)),
@@ -321,6 +379,16 @@ test("an erased person's bad events are removed, and later ones are not stored",
   await erase(db, into, { id: 1 });
   await load(db, [bad], { into }, { force: true });
   expect(JSON.stringify(await rejects(db, into))).not.toContain('Lovell');
+});
+
+test('a truncation enters once with its file, and leaves the columns that the file adds', async () => {
+  const db = inMemory();
+  const events = [event('c', { ...order(1, 'new'), note: 'x' }, 1), event('t', null, 2)];
+  const files = [{ source: debezium(scratchFile('t.jsonl', lines(...events))), businessDate: '2026-03-01' }];
+  for (const _ of [1, 2])
+    expect(await backfill(db, orders, files, { unknownColumns: 'add' })).toHaveLength(1);
+  expect(await findRuns(db, { kind: 'load', status: 'done' })).toHaveLength(2);
+  expect(await statesOf(db, 1)).toEqual(['new [1,2)']);
 });
 
 describe('events of several tables', () => {
@@ -349,6 +417,13 @@ describe('events of several tables', () => {
     const db = inMemory();
     await load(db, mixed, { table });
     expect((await read(db, orders)).map(({ state }) => state)).toEqual(states);
+  });
+
+  test('that are merged are not all ended when one is truncated', async () => {
+    const db = inMemory();
+    await load(db, [...mixed, event('t', null, 5)], { table: ['public.orders', 'archive.orders'] });
+    expect(await read(db, orders)).toHaveLength(2);
+    expect(await rejects(db, orders)).toMatchObject([{ reason: expect.stringMatching(/merged tables/) }]);
   });
 
   test('of one file enter once for each table', async () => {
@@ -430,19 +505,63 @@ describe('the order of changes', () => {
     ).toEqual(['a [3,)']);
   });
 
-  test("within a day holds for a table of dates, in that table's zone", async () => {
-    const into = defineTable({
-      name: 'daily',
-      key: ['id'],
-      timeZone: 'America/New_York',
-      columns: { id: 'integer', state: 'text' },
-    });
-    const db = inMemory();
-    await load(db, [event('r', order(1, 'read again'), 9)], { into });
-    await load(db, [event('u', order(1, 'paid'), 1)], { into });
-    expect(await versions(db, into, { id: 1 })).toMatchObject([
-      { from: '2026-02-28', row: { state: 'read again' } },
+  test('puts a change after a snapshot of earlier loads, whose parts keep their times in any order', async () => {
+    const row = (id, second) => event('r', order(id, 'read'), second, 10);
+    const change = event('u', order(1, 'paid'), 2, 11);
+    expect(await statesAfter([row(2, 9)], [row(1, 5)], [change], [row(1, 5)])).toEqual([
+      'read [5,9)',
+      'paid [9,)',
     ]);
+  });
+
+  test('holds for a row without a position, in a load of its own or when it comes again', async () => {
+    const change = (n, second) => event('u', order(1, `s${n}`), second, n, { connector: 'mysql' });
+    const row = event('r', order(1, 'read'), 9, 0, { connector: 'mysql', file: '', pos: 0 });
+    const other = event('c', order(2, 'new'), 20, 4, { connector: 'mysql' });
+    expect(await statesAfter([change(1, 1)], [row], [change(2, 2)], [change(3, 15), other], [row])).toEqual([
+      's1 [1,9)',
+      's2 [9,15)',
+      's3 [15,)',
+    ]);
+    expect(await statesAfter([other], [row, change(2, 2)])).toEqual(['s2 [9,)']);
+  });
+
+  test('holds across loads for a partition that lags, and for each server by itself', async () => {
+    const on = (partition, value) => ({ topic: 't', partition, key: null, value });
+    const first = [on(0, event('u', order(1, 'a'), 5, 1)), on(1, event('u', order(2, 'ahead'), 60, 50))];
+    expect(await statesAfter(first, [on(0, event('u', order(1, 'b'), 4, 2))])).toEqual(['b [5,)']);
+    expect(await statesAfter(first.slice(1), [event('u', order(1, 'a'), 5, 99, { name: 'other' })])).toEqual([
+      'a [5,)',
+    ]);
+  });
+
+  test('is the same in one load as in many, of which any may come again', async () => {
+    const change = fc.record({
+      id: fc.integer({ min: 1, max: 2 }),
+      op: fc.constantFrom('u', 'u', 'u', 'u', 'd', 't'),
+      early: fc.nat(4),
+      endsLoad: fc.boolean(),
+      goesBack: fc.nat(6),
+    });
+    const property = fc.asyncProperty(fc.array(change, { maxLength: 14, size: 'max' }), async (changes) => {
+      const log = changes.map(({ id, op, early }, n) =>
+        event(op, order(id, `s${n}`), 9 + n - early, n, { connector: 'mysql' }),
+      );
+      const [once, often] = [inMemory(), inMemory()];
+      await load(once, log);
+      let from = 0;
+      for (const [n, { endsLoad, goesBack }] of changes.entries()) {
+        if (!endsLoad) continue;
+        await load(often, log.slice(from, n + 1));
+        from = Math.max(0, n + 1 - goesBack);
+      }
+      await load(often, log.slice(from));
+      for (const id of [1, 2]) expect(await statesOf(often, id)).toEqual(await statesOf(once, id));
+    });
+    await fc.assert(property, {
+      seed: Number(process.env.RED_TEST_SEED ?? 1),
+      numRuns: 60 * Number(process.env.RED_TEST_EFFORT ?? 1),
+    });
   });
 });
 
@@ -461,6 +580,15 @@ describe('the shape of rows', () => {
     expect(await rejects(db, orders)).toMatchObject([
       { line: 5, reason: expect.stringMatching(/changes the key/) },
     ]);
+  });
+
+  test('a transform may make the columns, and the key of a deletion', async () => {
+    const db = inMemory();
+    const transform = ({ no, status, ...control }) => ({ ...control, id: no, state: status });
+    const events = [event('c', { no: 1, status: 'new' }, 1), event('d', { no: 1, status: '' }, 2), '{"cut'];
+    for (const each of events) await load(db, [each], {}, { transform });
+    expect(await statesOf(db, 1)).toEqual(['new [1,2)']);
+    expect(await rejects(db, orders)).toHaveLength(1);
   });
 
   test('a column that the source adds is NULL before', async () => {

@@ -1,4 +1,5 @@
 import type { SqlDatabase } from './database/database.js';
+import type { Table } from './definition/table.js';
 import type { Fragment } from './sql/fragment.js';
 import type { ValueFormat } from './values/value-format.js';
 
@@ -38,6 +39,19 @@ export interface ChangeLog {
   readonly dateColumn: string;
   readonly sequenceColumn: string;
   readonly deleted: { readonly column: string; readonly value: string };
+}
+
+/** What a load offers a text source that is a change log and is not repeatable. Its functions are for use during the reading. */
+export interface ChangeLogLoad {
+  readonly table: Table;
+  /** True if the records pass a transform, so that their fields need not be the table's columns. */
+  readonly isTransformed: boolean;
+  /** The memos of the table's last runs, oldest first. */
+  readonly memos: readonly string[];
+  /** Takes a short text without personal data, which commits, and is reversed, with the run. */
+  keepMemo(memo: string | undefined): void;
+  /** Ends all rows at this instant, in the load's transaction. Records of that instant or later are not affected. */
+  truncate(time: string): void;
 }
 
 /** Objects that all have the same properties. Each column has that property's values. */
@@ -102,7 +116,11 @@ export interface TextSource {
   /** `expected` describes the table: its column names, which help to find the header, and whether it has numbers. */
   open(
     signal?: AbortSignal,
-    expected?: { isKnownName(name: string): boolean; readonly readsNumbers?: boolean },
+    expected?: {
+      isKnownName(name: string): boolean;
+      readonly readsNumbers?: boolean;
+      readonly load?: ChangeLogLoad | undefined;
+    },
   ): Promise<Extract>;
 }
 

@@ -75,7 +75,7 @@ export function declareLoad(program: RedCommand): void {
       assignments,
     )
     .option('--placeholder <text>', "the connector's placeholder for unavailable values")
-    .choice('--on-truncate <action>', 'end all rows at a truncate event, or skip it', ['end', 'skip'])
+    .option('--cut-nanoseconds', 'cut times to the microseconds that a timestamp column takes')
     .examples(
       'red load customers.csv --table customer --key id --date 2026-03-01',
       'red load changes.csv --table customer --mode delta --deleted op=D',

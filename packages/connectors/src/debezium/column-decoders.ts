@@ -70,10 +70,10 @@ export class ColumnDecoders {
   readonly #ofSchemas = new WeakMap<ConnectSchema, DecoderFor>();
   readonly #ofFields = new Map<string, Decoder>();
 
-  /** `isLoad` is false for a reader that stores nothing, which may see values as they are. */
+  /** `table` is unset for a reader that stores nothing, which may see values as they are. */
   constructor(
     private readonly options: DebeziumOptions,
-    private readonly isLoad: boolean,
+    private readonly table: Table | undefined,
   ) {}
 
   of(schema: ConnectSchema | undefined): DecoderFor {
@@ -103,15 +103,8 @@ export class ColumnDecoders {
   }
 
   #undeclared(field: string): Decoder {
-    const { into } = this.options;
-    const column = into && columnFor(into, field);
-    if (column) return undeclaredDecoder(field, column);
-    if (into || !this.isLoad) return plain;
-    throw new Refusal(
-      'AMBIGUOUS_VALUE',
-      'the event has no schema, so its times and decimals cannot be told from other values',
-      "Pass the table's definition as the option into, which `red load` takes from red.config.ts, or turn on the converter's schemas.enable",
-    );
+    const column = this.table && columnFor(this.table, field);
+    return column ? undeclaredDecoder(field, column) : plain;
   }
 }
 

@@ -1,5 +1,3 @@
-import type { Table } from '@red/core';
-import { callbackOption } from '@red/core/internal';
 import { z } from 'zod';
 import { type TextFileOptions, textFileOptionsShape } from '../files/file-options.js';
 import { declaredDecoder } from './decode-value.js';
@@ -8,14 +6,12 @@ import { declaredDecoder } from './decode-value.js';
 export interface DebeziumOptions extends Omit<TextFileOptions, 'dateFormat' | 'decimalMark' | 'nullMarker'> {
   /** The source's table, such as `orders` or `public.orders`, if the events are of several. A list merges tables. */
   readonly table?: string | readonly string[] | undefined;
-  /** The definition that the events are loaded into. Events without a schema need it, and so does business time in days. */
-  readonly into?: Table | undefined;
   /** For events without a schema: how each field is encoded, such as `Decimal(2)`, `MicroTimestamp` or `plain`. */
   readonly encodings?: Readonly<Record<string, string>> | undefined;
   /** The connector's `unavailable.value.placeholder`. `__debezium_unavailable_value` unless set. */
   readonly placeholder?: string | undefined;
-  /** Gets the time of each truncate event, and is awaited. Unset, such an event stops the load. */
-  readonly onTruncate?: ((time: string) => unknown) | undefined;
+  /** Cuts a time that is finer than a microsecond, so that a `timestamp` column outside the key takes it. */
+  readonly cutNanoseconds?: boolean | undefined;
 }
 
 export type CheckedOptions = DebeziumOptions & { readonly maxDecompressedBytes: number };
@@ -29,13 +25,10 @@ export const debeziumOptionsSchema: z.ZodType<CheckedOptions> = z
   .strictObject({
     ...textFileOptionsShape,
     table: z.union([name, z.array(name).min(1)]).optional(),
-    into: z
-      .custom<Table>((given) => Array.isArray(Object(given).columns), 'expected the result of defineTable()')
-      .optional(),
     encodings: z.record(z.string(), encoding).optional(),
     placeholder: name
       .regex(/^(?!hex:)|^hex:(?:[\da-f]{2})+$/i, 'expected pairs of digits after hex:')
       .optional(),
-    onTruncate: callbackOption,
+    cutNanoseconds: z.boolean().optional(),
   })
   .omit({ dateFormat: true, decimalMark: true, nullMarker: true });

@@ -29,9 +29,7 @@ export function debezium(
 
   const open: TextSource['open'] = async (signal, expected) => {
     const messages = from.file ? openFile(from.file, signal) : openIterable(from.messages, signal);
-    // A load of a change log always reads numbers. `inferTable` and a loop only look at the values.
-    const isLoad = expected !== undefined && expected.readsNumbers !== false;
-    return readEvents(messages, { ...given, fileName }, memoryOf(input, filePart), isLoad);
+    return readEvents(messages, { ...given, fileName }, memoryOf(input, filePart), expected?.load);
   };
 
   return {

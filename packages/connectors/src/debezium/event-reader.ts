@@ -1,7 +1,8 @@
-import { dayInZone, timestampText } from '@red/core/internal';
+import { type ChangeLogLoad, dayInZone, timestampText } from '@red/core/internal';
 import type { DebeziumOptions } from './debezium-options.js';
 import { isKnownConnector, microsecondsOf, type Position, positionOf, timeOf } from './event-position.js';
 import { type Change, messageText } from './event-records.js';
+import type { EventTimes } from './event-times.js';
 import { type Fields, hasFields } from './exact-numbers.js';
 import type { Message } from './message-parser.js';
 import { Refusal } from './refusal.js';
@@ -9,10 +10,7 @@ import { RowReader } from './row-reader.js';
 import { type StreamMemory, tableChoice } from './table-choice.js';
 import { errorValue, Unreadable } from './unreadable.js';
 
-export interface Truncation {
-  readonly truncatedAt: string;
-}
-
+const noPosition = "the event's source has no position in the log";
 const flattened = "remove the connector's ExtractNewRecordState transformation, which drops the envelope";
 
 /** A heartbeat, the begin or end of a transaction, a change of the schema, or a message of an application. */
@@ -34,6 +32,11 @@ function sequenceOf({ op, ts_us, ts_ms }: Fields, time: number, position: Positi
   return `${time}.${op === 'r' ? 0 : 1}${position?.digits ?? ''}${sent}${op === 'd' ? 1 : 2}`;
 }
 
+/** A snapshot's position is that of the first change after it, at most. */
+function orderOf(op: unknown, position: Position | undefined): bigint | undefined {
+  return position && 2n * position.order + (op === 'r' ? 0n : 1n);
+}
+
 /** Reads what one envelope says about the chosen table. It throws `Unreadable` or `Refusal`. */
 export class EventReader {
   readonly #isChosen: (source: Fields) => boolean;
@@ -41,14 +44,15 @@ export class EventReader {
 
   constructor(
     private readonly options: DebeziumOptions,
-    private readonly memory: StreamMemory,
-    isLoad: boolean,
+    memory: StreamMemory,
+    private readonly times: EventTimes,
+    private readonly load: ChangeLogLoad | undefined,
   ) {
     this.#isChosen = tableChoice(options.table, memory);
-    this.#rows = new RowReader(options, isLoad);
+    this.#rows = new RowReader(options, load);
   }
 
-  read(message: Message): Change | Truncation | undefined {
+  read(message: Message): Change | undefined {
     const { payload } = message;
     if (isAboutNoRow(payload)) return undefined;
     const { op, source } = payload;
@@ -60,15 +64,13 @@ export class EventReader {
     if (!this.#isChosen(source)) return undefined;
     if (!isKnownConnector(source)) throw otherConnector(source);
     if (op === 't') {
-      const clock = this.memory.clockOf(source.name);
-      return {
-        truncatedAt: instantText(clock.dateAfterOthers(positionOf(source)?.order, timeOf(payload, source))),
-      };
+      this.#truncate(message, source);
+      return undefined;
     }
 
     const [row, isDeletion] = [this.#rows.read(message), op === 'd'];
     try {
-      const [time, sequence] = this.#timeAndSequence(payload, source);
+      const [time, sequence] = this.#timeAndSequence(message, source);
       return { time, sequence, isDeletion, row };
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
@@ -78,19 +80,30 @@ export class EventReader {
     }
   }
 
-  #timeAndSequence(payload: Fields, source: Fields): [string, string] {
+  #truncate({ payload, partition }: Message, source: Fields): void {
+    const order = orderOf('t', positionOf(source));
+    if (order === undefined) throw new Unreadable(noPosition);
+    const time = this.times.of(source.name).date(order, timeOf(payload, source), partition, 1);
+    const cannotEnd = (why: string): Unreadable =>
+      new Unreadable(`the event truncates ${why}; a full delivery ends the rows that are gone`);
+    if (this.load?.table.businessTime === 'date')
+      throw cannotEnd('the table within a day, which business time in dates cannot show');
+    if ([this.options.table].flat().length > 1) throw cannotEnd('one of several merged tables');
+    this.load?.truncate(instantText(time));
+  }
+
+  #timeAndSequence({ payload, partition }: Message, source: Fields): [string, string] {
     const { op } = payload;
     if (op !== 'r' && op !== 'c' && op !== 'u' && op !== 'd')
       throw new Unreadable("the event's op is none of r, c, u, d, t and m");
     if (this.#rows.changesKey(payload))
       throw new Unreadable("the update changes the key; use the source's primary key as the table's");
     const position = positionOf(source);
-    if (!position && op !== 'r') throw new Unreadable("the event's source has no position in the log");
-    const time = this.memory.clockOf(source.name).date(position?.order, timeOf(payload, source));
-    const { into } = this.options;
-    const isDaily = into?.businessTime === 'date';
+    if (!position && op !== 'r') throw new Unreadable(noPosition);
+    const time = this.times.of(source.name).date(orderOf(op, position), timeOf(payload, source), partition);
+    const table = this.load?.table;
     return [
-      isDaily ? dayInZone(Math.floor(time / 1000), into.timeZone) : instantText(time),
+      table?.businessTime === 'date' ? dayInZone(Math.floor(time / 1000), table.timeZone) : instantText(time),
       sequenceOf(payload, time, position),
     ];
   }

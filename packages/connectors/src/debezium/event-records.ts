@@ -1,5 +1,4 @@
-import type { Table } from '@red/core';
-import { type ChangeLog, canonicalJson, limits, parseJson } from '@red/core/internal';
+import { type ChangeLog, type ChangeLogLoad, canonicalJson, limits, parseJson } from '@red/core/internal';
 import { jsonText } from '../values/json-text.js';
 import { columnFor } from './column-decoders.js';
 import { type Fields, isLossless } from './exact-numbers.js';
@@ -70,14 +69,14 @@ export class EventRecords {
    * A load needs a row's every column to add its key. So an optional column that no event has is NULL, and any other is
    * refused. Without any row, the header needs only the key.
    */
-  completeFor(table: Table): void {
+  completeFor({ table, isTransformed }: ChangeLogLoad): void {
     this.declare(controlFields);
     const present = new Set(this.header.map((field) => columnFor(table, field)));
     const lacking = table.columns.filter((column) => !present.has(column) && !column.retired);
     if (!this.#hasRows)
       this.declare(lacking.map(({ name }) => name).filter((name) => table.key.includes(name)));
     // Which columns a domain brings depends on the load's options.
-    if (!this.#hasRows || table.domains.some(({ columns }) => columns)) return;
+    if (!this.#hasRows || isTransformed || table.domains.some(({ columns }) => columns)) return;
     const needed = lacking.filter(({ optional }) => !optional).map(({ name }) => JSON.stringify(name));
     if (needed.length > 0) {
       const advice = 'Give its name in the source with `from`, or mark the column optional or retired';

@@ -10,6 +10,9 @@ import { Unreadable } from './unreadable.js';
 export interface Message {
   readonly payload: Fields;
   readonly schema: ConnectSchema | undefined;
+  /** Set for a Kafka message. The key is as it came. */
+  readonly partition: number | undefined;
+  readonly key: unknown;
 }
 
 const maxSchemas = 64;
@@ -71,7 +74,8 @@ export class MessageParser {
 
   /** Undefined for a tombstone. */
   parse(given: unknown): Message | undefined {
-    let [item, schema]: unknown[] = [given];
+    let [item, schema, key]: unknown[] = [given];
+    let partition: number | undefined;
     for (let wrappers = 0; wrappers < maxWrappers; wrappers++) {
       if (item instanceof Uint8Array) item = textOf(item);
       if (typeof item === 'string') item = item === '' ? null : this.#parseText(item);
@@ -79,7 +83,9 @@ export class MessageParser {
       if (typeof item === 'string') continue;
       if (!hasFields(item)) break;
       const content = contentOf(item);
-      if (!content) return { payload: item, schema: hasFields(schema) ? schema : undefined };
+      if (!content) return { payload: item, schema: hasFields(schema) ? schema : undefined, partition, key };
+      if (typeof item.partition === 'number') partition = item.partition;
+      key ??= item.key;
       schema = item.schema;
       item = item[content];
     }

@@ -16,6 +16,7 @@ interface NumberedMessages {
 
 export interface OpenMessages extends Pick<Extract, 'checksum' | 'close'> {
   readonly batches: AsyncIterable<NumberedMessages>;
+  readonly isFile?: true;
   /** Gets the records that are made of the messages. */
   addRecords?(bytes: Buffer): void;
 }
@@ -36,7 +37,7 @@ export function openFile(file: ContentFile, signal: AbortSignal | undefined): Op
     for await (const { bytes, starts, ends, lines } of found)
       yield { messages: starts.map((start, at) => bytes.toString('utf8', start, ends[at])), lines };
   }
-  return { batches: batches(), checksum: content.checksum, close: content.close };
+  return { batches: batches(), isFile: true, checksum: content.checksum, close: content.close };
 }
 
 export function openIterable(input: Messages, signal: AbortSignal | undefined): OpenMessages {

@@ -1,8 +1,9 @@
-import { type Extract, limits, type RecordBatch } from '@red/core/internal';
+import { type ChangeLogLoad, type Extract, limits, type RecordBatch } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import type { DebeziumOptions } from './debezium-options.js';
-import { EventReader, type Truncation } from './event-reader.js';
+import { EventReader } from './event-reader.js';
 import { EventRecords } from './event-records.js';
+import { EventTimes } from './event-times.js';
 import { MessageParser, withoutWrappers } from './message-parser.js';
 import type { OpenMessages } from './open-messages.js';
 import { Refusal } from './refusal.js';
@@ -14,19 +15,20 @@ export function readEvents(
   input: OpenMessages,
   options: DebeziumOptions,
   memory: StreamMemory,
-  isLoad: boolean,
+  load: ChangeLogLoad | undefined,
 ): Extract {
-  const { fileName, into, timeZone } = options;
+  const { fileName, timeZone } = options;
   const [parser, records] = [new MessageParser(), new EventRecords()];
-  const reader = new EventReader(options, memory, isLoad);
+  const times = new EventTimes(memory.clocks, load?.memos ?? []);
+  const reader = new EventReader(options, memory, times, load);
   let line: number | undefined;
   let firstBad: { readonly line: number | undefined; readonly error: Unreadable } | undefined;
 
-  function recordOf(message: unknown): string | Truncation | undefined {
+  function recordOf(message: unknown): string | undefined {
     try {
       const parsed = parser.parse(message);
       const event = parsed && reader.read(parsed);
-      return event && 'row' in event ? records.write(event) : event;
+      return event && records.write(event);
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       firstBad ??= { line, error };
@@ -37,15 +39,16 @@ export function readEvents(
   /** Bad messages among events are rejects. Where there has never been an event, the format is more likely wrong. */
   function finish(): void {
     const hasEvents = records.header.length > 0;
-    if (firstBad && !hasEvents && memory.header.length === 0 && (!into || firstBad.error.isOtherFormat)) {
+    // A batch of a stream may be one damaged event.
+    const mayBeBatch = load && !input.isFile && !firstBad?.error.isOtherFormat;
+    if (firstBad && !hasEvents && memory.clocks.size === 0 && !mayBeBatch) {
       line = firstBad.line;
       const advice = 'No event could be read. Each must be the JSON of a Debezium envelope';
       throw new Refusal('UNSUPPORTED_EVENT', firstBad.error.message, advice);
     }
     line = undefined;
-    if (hasEvents) memory.header = records.header;
-    if (into && (hasEvents || firstBad)) records.completeFor(into);
-    else if (firstBad) records.declare(memory.header);
+    if (load && (hasEvents || firstBad)) records.completeFor(load);
+    load?.keepMemo(times.memo());
   }
 
   async function* batches(): AsyncGenerator<RecordBatch> {
@@ -55,8 +58,7 @@ export function readEvents(
         for (let index = 0; index < messages.length; index++) {
           line = lines[index] as number;
           const record = recordOf(messages[index]);
-          if (typeof record === 'object') await truncate(record, options);
-          if (typeof record !== 'string') continue;
+          if (record === undefined) continue;
           if (record.length > limits.recordBytes)
             throw new Refusal(
               'LIMIT_EXCEEDED',
@@ -89,15 +91,6 @@ export function readEvents(
     checksum: input.checksum,
     close: input.close,
   };
-}
-
-function truncate({ truncatedAt }: Truncation, { onTruncate }: DebeziumOptions): unknown {
-  if (onTruncate) return onTruncate(truncatedAt);
-  throw new Refusal(
-    'UNSUPPORTED_EVENT',
-    `the table was truncated at ${truncatedAt}`,
-    'To end its rows then, pass onTruncate: (businessDate) => historise(db, table, [], { businessDate, force: true }), or --on-truncate end to `red load`',
-  );
 }
 
 function batchOf(texts: readonly string[], lines: readonly number[]): RecordBatch {

@@ -1,3 +1,5 @@
+import type { Column } from '@red/core';
+import type { ChangeLogLoad } from '@red/core/internal';
 import { ColumnDecoders, columnFor } from './column-decoders.js';
 import type { DebeziumOptions } from './debezium-options.js';
 import type { Decoder } from './decode-value.js';
@@ -10,18 +12,20 @@ import { errorValue, Unreadable } from './unreadable.js';
 const unavailableInNewRow =
   'is unavailable in an event that adds its row; in Postgres set REPLICA IDENTITY FULL, or let Debezium reselect the column';
 
+const finerThanMicrosecond = /(?<=:\d\d\.\d{6})\d*[1-9]\d*/;
+
 /** Decodes the row of an event: `after`, or for a deletion `before`. */
 export class RowReader {
   readonly #isPlaceholder: (value: unknown) => boolean;
   readonly #decoders: ColumnDecoders;
-  readonly #inKey = new Map<string, boolean>();
+  readonly #columns = new Map<string, Column | undefined>();
 
   constructor(
     private readonly options: DebeziumOptions,
-    isLoad: boolean,
+    private readonly load: ChangeLogLoad | undefined,
   ) {
     this.#isPlaceholder = placeholderTest(options.placeholder);
-    this.#decoders = new ColumnDecoders(options, isLoad);
+    this.#decoders = new ColumnDecoders(options, load?.table);
   }
 
   read({ payload: { op, before, after }, schema }: Message): Change['row'] {
@@ -32,9 +36,9 @@ export class RowReader {
     for (const field of Object.keys(image)) {
       if (isReservedField(field)) throw new Unreadable(`the row has a column named ${field}`);
       // Beside the key, a deletion may have stand-ins such as 0.
-      if (op === 'd' && this.options.into && !this.#isInKey(field)) continue;
+      if (op === 'd' && this.load && !this.load.isTransformed && !this.#isInKey(field)) continue;
       const value = this.#isPlaceholder(image[field]) ? this.#earlier(before, field) : (image[field] ?? null);
-      if (value !== undefined) row.push([field, decoded(value, decoderFor(field))]);
+      if (value !== undefined) row.push([field, this.#fitted(field, decoded(value, decoderFor(field)))]);
       else
         row.push([
           field,
@@ -62,12 +66,27 @@ export class RowReader {
     return isFilled(value) && !this.#isPlaceholder(value) ? value : undefined;
   }
 
+  /** Times in a key are never cut, because two keys could become one. */
+  #fitted(field: string, value: unknown): unknown {
+    if (typeof value !== 'string' || this.#columnFor(field)?.type !== 'timestamp') return value;
+    if (!finerThanMicrosecond.test(value)) return value;
+    if (this.#isInKey(field))
+      return errorValue(value, 'is finer than a microsecond; use a text column in the key');
+    if (this.options.cutNanoseconds) return value.replace(finerThanMicrosecond, '');
+    return errorValue(
+      value,
+      'is finer than a microsecond; pass cutNanoseconds, which is --cut-nanoseconds in `red load`, or use a text column',
+    );
+  }
+
+  #columnFor(field: string): Column | undefined {
+    if (this.load && !this.#columns.has(field)) this.#columns.set(field, columnFor(this.load.table, field));
+    return this.#columns.get(field);
+  }
+
   #isInKey(field: string): boolean {
-    const { into } = this.options;
-    if (!into) return false;
-    if (!this.#inKey.has(field))
-      this.#inKey.set(field, into.key.includes(columnFor(into, field)?.name as string));
-    return this.#inKey.get(field) as boolean;
+    const { load } = this;
+    return load?.isTransformed === false && load.table.key.includes(this.#columnFor(field)?.name as string);
   }
 }
 

@@ -1,21 +1,14 @@
 import { foldName } from '@red/core/internal';
 import type { Fields } from './exact-numbers.js';
-import { LogClock } from './log-clock.js';
+import type { LogClock } from './log-clock.js';
 import { Refusal } from './refusal.js';
 
 /** What the readings of one stream share, so that its batches are judged as one file would be. */
 export class StreamMemory {
-  /** By server, since positions on two servers cannot be compared. */
-  readonly clocks = new Map<unknown, LogClock>();
+  /** One for each server. Empty as long as no event is known, of this stream or of an earlier load. */
+  readonly clocks = new Map<string, LogClock>();
   /** For each name in the option `table`, the one table that it stands for. */
   readonly tables = new Map<string | undefined, string>();
-  /** The header of the last reading that had events. */
-  header: readonly string[] = [];
-
-  clockOf(server: unknown): LogClock {
-    if (!this.clocks.has(server)) this.clocks.set(server, new LogClock());
-    return this.clocks.get(server) as LogClock;
-  }
 }
 
 const joined = (...parts: unknown[]): string =>

@@ -71,6 +71,7 @@ export { loggedRemedies } from '../remedies/wording.js';
 export type {
   BatchedObjects,
   ChangeLog,
+  ChangeLogLoad,
   ColumnBatch,
   Extract,
   IncrementalReading,

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { ObjectSource, TextSource } from '@red/core';
 import {
   type BatchedObjects,
+  type ChangeLogLoad,
   type ColumnBatch,
   type RecordBatch,
   type SplitFields,
@@ -20,6 +21,7 @@ export interface ReceiveOptions {
   readonly isPartial: boolean;
   isKnownName(name: string): boolean;
   readonly readsNumbers: boolean;
+  readonly load?: ChangeLogLoad;
   onRecords(records: number, bytes: number): void;
 }
 

@@ -1,6 +1,6 @@
 import { type Database, type KeyOf, type RowOf, type Table, type Transaction, transact } from '@red/core';
 import { withRollback } from '@red/core/internal';
-import { startRunWithin } from '@red/registry';
+import { type RunHandle, startRunWithin } from '@red/registry';
 import { type Counts, noCounts } from '../model/records/records.js';
 import { sizes } from '../model/sizes.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
@@ -35,21 +35,17 @@ export async function dryRun(
 ): Promise<DryRunResult> {
   const plan = { ...given, force: true };
   await prepareWarehouse(db, [plan]);
-  return withDeliveries(db, [plan], signal, (open) =>
+  return withDeliveries(db, [plan], signal, (open, added) =>
     withRollback<DryRunResult>((rollBack) => {
       const work = async (tx: Transaction): Promise<never> => {
         // This is the result where the file is skipped.
         let result: DryRunResult = { counts: noCounts, held: [], changes: [], rejects: [] };
-        const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
-        await writeLoads(
-          tx,
-          loads,
-          await prepareTables(tx, loads),
-          signal,
-          async (_load, target, outcome) => {
-            result = await sample(plan, target, outcome);
-          },
-        );
+        const runs: RunHandle[] = [];
+        for (const each of [plan, ...added]) runs.push(await startRunWithin(tx, runRequestOf(each)));
+        const loads = await open(runs);
+        await writeLoads(tx, loads, await prepareTables(tx, loads), signal, async (load, target, outcome) => {
+          if (load.plan === plan) result = await sample(plan, target, outcome);
+        });
         return rollBack(result);
       };
       return transact(db, work, { signal, restartable: true });

@@ -47,7 +47,10 @@ export async function runLoads(
   try {
     await runs.start(plans);
     // 1. Receive: each source becomes a delivery, that is, records of text that can be read more than once.
-    return await withDeliveries(db, plans, signal, (open) => runs.commit(open, writeLoads));
+    return await withDeliveries(db, plans, signal, async (open, added) => {
+      await runs.start(added);
+      return (await runs.commit(open, writeLoads)).slice(0, plans.length);
+    });
   } catch (error) {
     await runs.fail(error);
     throw error;

@@ -16,7 +16,7 @@ import { RedError, type Table } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { usageError } from '../../session/explain-error.js';
 import type { Session } from '../../session/session.js';
-import { type EventFlags, type EventTarget, openEvents, refuseEventFlags } from './load-events.js';
+import { type EventFlags, openEvents, refuseEventFlags } from './load-events.js';
 
 const readers = { csv, json, jsonl: jsonLines, parquet, xlsx };
 
@@ -47,11 +47,11 @@ export function findInput(session: Session, given: string): Input {
     : { stream: createReadStream(path) };
 }
 
-export function openSource(input: FileInput, flags: SourceFlags, target: EventTarget): FileSource {
+export function openSource(input: FileInput, flags: SourceFlags): FileSource {
   const options = Object.fromEntries(
     Object.entries(flags).filter(([name]) => fileOptionNames.includes(name)),
   );
-  if (flags.inputFormat === 'debezium') return openEvents(input, options, flags, target);
+  if (flags.inputFormat === 'debezium') return openEvents(input, options, flags);
   refuseEventFlags(flags);
   const hasName = typeof input === 'string' || flags.fileName !== undefined;
   const read = flags.inputFormat ? readers[flags.inputFormat] : hasName ? file : csv;

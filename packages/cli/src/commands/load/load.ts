@@ -9,7 +9,6 @@ import { confirm } from '../../session/confirm.js';
 import { usageError } from '../../session/explain-error.js';
 import { tableNotFound } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
-import { type EventTarget, rowEnder } from './load-events.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
 import { printDryRun, sayLoaded } from './report-load.js';
@@ -35,11 +34,9 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
 
   const content: FileInput =
     'path' in input ? input.path : known ? input.stream : await buffered(input.stream, session.signal);
-  const target: EventTarget = { known, endRows: flags.dryRun ? undefined : rowEnder(session, flags) };
-  const source = openSource(content, flags, target);
+  const source = openSource(content, flags);
   // The file is read before the database is created, so that a usage error leaves no database behind.
   const table = known ?? (await newTable(source, flags, tables, session.signal));
-  target.table = table;
   const options = {
     ...(await loadOptions(session, flags, known)),
     businessDate: flags.date ?? namedDate(source, table, flags),
@@ -130,14 +127,12 @@ async function loadFolder(
         'Leave out --date, --file-name, --if-loaded and --dry-run, or name one file.',
     );
   }
-  const target: EventTarget = { known, endRows: rowEnder(session, flags) };
   const files = await datedFiles(folder, {
     businessTime: known?.businessTime,
     dateFormat: flags.dateFormat,
-    open: (path) => openSource(path, flags, target),
+    open: (path) => openSource(path, flags),
   });
   const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
-  target.table = table;
   const results = await backfill(await session.openOrCreate('to load'), table, files, {
     ...(await loadOptions(session, flags, known)),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),

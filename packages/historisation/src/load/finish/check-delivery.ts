@@ -9,7 +9,8 @@ import type { RecordTally } from '../tally/record-tally.js';
 import { type Damage, type EndedKeys, holdReasons } from './hold-reasons.js';
 import type { MissingKeys } from './missing-keys.js';
 
-const minRejectsToHoldPoll = 10;
+/** Polls and change logs bring only what changed, often a handful of records, so a few bad ones show no broken source. */
+const minRejectsAmongChanges = 10;
 /** People often save a file without its final line end. A larger file comes from a program, which is consistent. */
 const maxBytesByHand = 64 * 1024;
 
@@ -46,10 +47,12 @@ export async function checkDelivery(
     ...(await signsOfCut(load, target, mayEndKeys, lastRecord)),
   };
 
+  // A replay in which every record is still bad is held, so that its rejects stay with their run.
+  const areFew = plan.changeLog && plan.replays === undefined && counts.rejected < minRejectsAmongChanges;
   const judge = (endedKeys: EndedKeys): string[] =>
     cursorReading
       ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, findings)
-      : holdReasons(plan, counts, endedKeys, damage);
+      : holdReasons(plan, areFew ? { ...counts, rejected: 0 } : counts, endedKeys, damage);
 
   // It ends no key that a later delivery or an edit holds, so only writing it shows how many it ends.
   if (mayEndKeys && (run.arrival || missing.mayBeCorrected)) {
@@ -63,10 +66,7 @@ export async function checkDelivery(
   return { counts, reasons, ended: isHeld ? 0 : await missingKeys.end(missing.keys) };
 }
 
-/**
- * A poll brings only the rows that changed, so a few bad ones do not show a broken source. Many hold it once, so that
- * somebody hears of them. After that they must not keep good changes waiting.
- */
+/** Many bad rows hold a poll once, so that somebody hears of them. After that they must not keep good changes waiting. */
 function pollHoldReasons(
   plan: LoadPlan,
   { isPartial, isRereading }: CursorReading,
@@ -75,7 +75,7 @@ function pollHoldReasons(
   damage: Damage,
   { wasHeld }: Findings,
 ): string[] {
-  const areFew = counts.rejected < (isPartial || isRereading ? minRejectsToHoldPoll : 2);
+  const areFew = counts.rejected < (isPartial || isRereading ? minRejectsAmongChanges : 2);
   const hasGoodChanges = counts.added + counts.changed + counts.deleted + endedKeys.ended > 0;
   const judged = areFew || (wasHeld && hasGoodChanges) ? { ...counts, rejected: 0 } : counts;
   // An empty source is suspect only where it would end keys.

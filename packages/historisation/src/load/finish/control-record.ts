@@ -6,7 +6,7 @@ import type { OpenLoad } from '../receive/open-load.js';
 
 /** The run's row in the control table (CTL). `ended` keys were missing from it, and `reasons` were overridden by `force`. */
 export async function controlRecordOf(
-  { plan, extract, cursorReading, run: { group } }: OpenLoad,
+  { plan, extract, cursorReading, notes, run: { group } }: OpenLoad,
   { tx, layout, stores, run }: Target,
   counts: Counts,
   ended: number,
@@ -34,6 +34,7 @@ export async function controlRecordOf(
       completesFull: plan.completesFull || undefined,
       finalLineEnd: extract.hasFinalLineEnd?.(),
       changeLog: plan.changeLog,
+      memo: notes?.memo,
       partial: plan.partial,
       dateColumn: plan.dateColumn,
       sequenceColumn: plan.sequenceColumn,

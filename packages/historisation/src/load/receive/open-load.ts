@@ -2,6 +2,7 @@ import type { RunHandle } from '@red/registry';
 import type { Delivery, DeliveryExtract } from '../../delivery/delivery.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { Comparison } from './compare-in-database.js';
+import type { ChangeLogNotes } from './receive-change-log.js';
 import type { CursorReading } from './resume-source.js';
 
 /** A load whose delivery is open for reading. */
@@ -12,6 +13,8 @@ export interface OpenLoad {
   readonly extract: DeliveryExtract;
   /** Set for an incremental source. */
   readonly cursorReading?: CursorReading;
+  /** Set for a text source that is a change log. */
+  readonly notes?: ChangeLogNotes;
   /** Set where the database has compared the source with history, so the delivery has only the records that differ. */
   readonly comparison?: Comparison;
 }

@@ -6,6 +6,7 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import { knownNames } from '../plan/match-header.js';
 import { compareInDatabase } from './compare-in-database.js';
 import type { OpenLoad } from './open-load.js';
+import { openChangeLog, planTruncation } from './receive-change-log.js';
 import { type CursorStart, findCursorStart, resumeSource } from './resume-source.js';
 
 export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
@@ -13,6 +14,7 @@ export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
 /**
  * Receives the sources of one transaction. Sources on one server share a snapshot. `opened` gets each delivery to close.
  * A snapshot may hold the handle's only connection, so nothing else happens while one is open.
+ * After the loads of `plans` come those that they have added: the truncations in a change log.
  */
 export async function receiveLoads(
   db: Database,
@@ -46,7 +48,11 @@ export async function receiveLoads(
       loads.set(load.plan, { ...load, delivery });
     }
   }
-  return plans.map((plan) => loads.get(plan) as ReceivedLoad);
+  const given = plans.map((plan) => loads.get(plan) as ReceivedLoad);
+  const added = given.flatMap(({ plan, notes }) =>
+    Array.from(notes?.truncations ?? [], (time) => planTruncation(plan, time)),
+  );
+  return added.length > 0 ? [...given, ...(await receiveLoads(db, added, signal, opened))] : given;
 }
 
 function snapshotKeyOf({ source }: LoadPlan): unknown {
@@ -72,6 +78,14 @@ async function receiveLoad(
       return { delivery: await receive(objects), fields: objects.header?.() ?? [] };
     });
     return { plan, ...read };
+  }
+  if (plan.changeLog && 'repeatable' in source) {
+    const { load, notes } = await openChangeLog(db, plan, signal);
+    return {
+      plan,
+      notes,
+      delivery: await receiveDelivery(source, { ...receiveOptionsOf(plan, signal), load }),
+    };
   }
   if (shared) return { plan, delivery: await receive(joined(source as ObjectSource)) };
   return {

@@ -21,13 +21,14 @@ export async function prepareWarehouse(
 
 /**
  * Receives the sources, lets `work` open them as often as it needs, and closes them. If another run has changed the
- * table's cursor or history since they were received, it receives them once more.
+ * table's cursor or history since they were received, it receives them once more. `work` also gets the plans that
+ * the sources have added, whose runs it must pass after the others.
  */
 export async function withDeliveries<Result>(
   db: Database,
   plans: readonly LoadPlan[],
   signal: AbortSignal | undefined,
-  work: (open: OpenLoads) => Promise<Result>,
+  work: (open: OpenLoads, added: readonly LoadPlan[]) => Promise<Result>,
 ): Promise<Result> {
   try {
     return await receiveOnce(db, plans, signal, work);
@@ -51,7 +52,7 @@ async function receiveOnce<Result>(
   db: Database,
   plans: readonly LoadPlan[],
   signal: AbortSignal | undefined,
-  work: (open: OpenLoads) => Promise<Result>,
+  work: (open: OpenLoads, added: readonly LoadPlan[]) => Promise<Result>,
 ): Promise<Result> {
   const deliveries: Delivery[] = [];
   const extracts: DeliveryExtract[] = [];
@@ -59,7 +60,7 @@ async function receiveOnce<Result>(
     Promise.allSettled(resources.splice(0).map((resource) => resource.close()));
   try {
     const received = await receiveLoads(db, plans, signal, (delivery) => deliveries.push(delivery));
-    return await work(async (runs) => {
+    const openAll: OpenLoads = async (runs) => {
       await close(extracts);
       const open: OpenLoad[] = [];
       for (const load of received) {
@@ -68,7 +69,11 @@ async function receiveOnce<Result>(
         open.push({ ...load, extract, run: runs[open.length] as RunHandle });
       }
       return open;
-    });
+    };
+    return await work(
+      openAll,
+      received.slice(plans.length).map(({ plan }) => plan),
+    );
   } finally {
     await Promise.all([close(extracts), close(deliveries)]);
   }
