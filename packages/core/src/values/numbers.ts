@@ -75,7 +75,11 @@ function placePoint(negative: boolean, digits: string, point: number): string | 
 
 /** Drops the scale, so that 10 and 10.0 are one value. */
 export function withoutScale(numeric: string): string {
-  return numeric.includes('.') ? numeric.replace(/\.?0*$/, '') : numeric;
+  if (!numeric.includes('.')) return numeric;
+  // A regular expression would start again at each zero of a number such as 1e-900.
+  let end = numeric.length;
+  while (numeric[end - 1] === '0') end--;
+  return numeric.slice(0, numeric[end - 1] === '.' ? end - 1 : end);
 }
 
 /** A parser for whole numbers of the given width. */
