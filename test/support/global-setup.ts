@@ -20,8 +20,11 @@ export default async function setup(project) {
   const server = await findServer([
     'fsync=off',
     'full_page_writes=off',
-    'max_connections=250',
+    'max_connections=350',
     'shared_buffers=512MB',
+    // With enable_seqscan off, a query on a tiny table seems costly, and LLVM would optimise it for 0.2 seconds.
+    'jit_inline_above_cost=-1',
+    'jit_optimize_above_cost=-1',
   ]);
   if (!server) {
     const advice = 'Set RED_TEST_DATABASE_URL, start Docker or install Postgres 15 or later.';
