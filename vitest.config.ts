@@ -8,13 +8,16 @@ const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages'
 // Files share their worker's embedded engine, which takes seconds to start.
 const shared = {
   isolate: false,
-  maxWorkers: 2,
+  // A test often waits, for a lock or a timer, so it takes three workers to keep two cores busy.
+  maxWorkers: process.env.RED_TEST_CITUS_URL ? 2 : 3,
   execArgv: [
     // Node 20 on Arm checks each of PGlite's memory accesses in code, which takes a tenth of its time.
     '--no-wasm-bounds-checks',
     // V8 compiles and collects in the background, but no core is free for that. These make it do less of both.
     '--wasm-tiering-budget=20000000',
-    '--interrupt-budget=270000',
+    '--interrupt-budget=1000000',
+    '--max-inlined-bytecode-size-cumulative=200',
+    '--no-flush-bytecode',
     '--min-semi-space-size=64',
     '--max-semi-space-size=64',
     '--initial-old-space-size=1024',
@@ -66,10 +69,14 @@ const onCitus = {
   },
 };
 
-/** Vitest starts with the largest files. Those in test/ are often small but slow, and must not run alone at the end. */
+/** Random searches, examples and the files in test/ are often small but slow. */
+const isSlow = (file: string): boolean =>
+  file.startsWith(path('./test/')) || /(?:model|property|simulation|example)\.test\.ts$/.test(file);
+
+/** Vitest starts with the largest files. A slow one must not run alone at the end. */
 class SlowFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number => (moduleId.startsWith(path('./test/')) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification): number => (isSlow(moduleId) ? 0 : 1);
     return (await super.sort(files)).toSorted((left, right) => rank(left) - rank(right));
   }
 }
