@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { debezium } from '@red/connectors';
+import { debezium, inferTable } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
 import { erase } from '@red/gdpr';
 import { backfill, historise, read, rejects, replayRejects, verify, versions } from '@red/historisation';
@@ -163,6 +163,31 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
     ]);
     expect((await load(db, events, { into, cutNanoseconds: true })).counts).toMatchObject({ rejected: 1 });
     expect(await read(db, into)).toEqual([{ at: whole, seen: whole }]);
+  });
+
+  test('propose a table that loads them', async () => {
+    const db = await open();
+    const row = (id, state, due) => ({ id, state, due });
+    const fields = {
+      id: { type: 'int32' },
+      state: { type: 'string' },
+      due: { name: 'io.debezium.time.Date' },
+    };
+    const events = [
+      event('d', row(9, '', 0), 0),
+      event('c', row(1, 'new', 20_513), 1),
+      event('u', row(1, '__debezium_unavailable_value', 20_514), 2),
+    ].map((each) => withSchema(each, fields));
+    const source = debezium(scratchFile('sales.jsonl', lines(...events, '{"cut')));
+    const proposal = await inferTable(source);
+    expect(proposal).toEqual({
+      name: 'sales',
+      key: ['id'],
+      businessTime: 'timestamp',
+      columns: { id: 'integer', state: 'text', due: 'date' },
+    });
+    await historise(db, defineTable(proposal), source);
+    expect(await read(db, defineTable(proposal))).toEqual([row(1, 'new', '2026-03-02')]);
   });
 
   const columns = { id: 'integer', total: 'numeric', paid: 'timestamp', note: 'text' };
@@ -562,6 +587,42 @@ describe('the order of changes', () => {
       seed: Number(process.env.RED_TEST_SEED ?? 1),
       numRuns: 60 * Number(process.env.RED_TEST_EFFORT ?? 1),
     });
+  });
+});
+
+describe('the key of a proposed table', () => {
+  const line = (id, place, state = 'new') => ({ id, state, place });
+  const keyOf = async (events) => (await inferTable(debezium(events))).key;
+  const added = [event('r', line(1, 1), 1), event('c', line(2, 1), 2)];
+
+  test.each([
+    '{"id":1,"place":1}',
+    Buffer.from(
+      '{"schema":{"type":"struct"},"payload":{"id":1,"place":1,"__dbz__physicalTableIdentifier":"a"}}',
+    ),
+    { id: 1, place: 1 },
+  ])("is that of a Kafka message's key: %#", async (key) => {
+    expect(await keyOf(added.map((value) => ({ key, value })))).toEqual(['id', 'place']);
+  });
+
+  test('is what a deletion has, unless that is the whole row', async () => {
+    expect(await keyOf([...added, event('d', line(2, 1, ''), 3)])).toEqual(['id', 'place']);
+    expect(await keyOf([...added, event('d', line(2, 1), 3)])).toEqual(['id']);
+  });
+
+  test('tells the added rows apart, although they change, come back and come twice', async () => {
+    const later = [
+      event('u', line(1, 1, 'paid'), 3),
+      event('d', line(2, 1), 4),
+      event('c', line(2, 5, 'back'), 5),
+    ];
+    const events = [...added, ...later, added[0]].map((value) => ({ key: Buffer.from('\0avro'), value }));
+    expect(await keyOf(events)).toEqual(['id']);
+    expect(await keyOf([...added, event('c', line(1, 1, 'other'), 3)])).toEqual(['id', 'state']);
+  });
+
+  test('is not guessed from updates alone', async () => {
+    await expect(keyOf([event('u', line(1, 1), 1)])).rejects.toMatchObject({ code: 'CANNOT_INFER' });
   });
 });
 

@@ -142,6 +142,10 @@ export interface Extract {
   hasFinalLineEnd?(): boolean | undefined;
   /** True if a record that is cut short cannot be parsed, as in JSON. */
   readonly detectsCutRecords?: boolean | undefined;
+  /** For a change log that is read outside a load: whether this record inserts its row, or is of a snapshot. */
+  addsRow?(record: string): boolean;
+  /** For the same: the fields of the key, if the source has named them so far. */
+  keyFields?(): readonly string[] | undefined;
   close(): Promise<void>;
 }
 

@@ -68,15 +68,21 @@ export class EventReader {
       return undefined;
     }
 
-    const [row, isDeletion] = [this.#rows.read(message), op === 'd'];
+    const [row, isDeletion, addsRow] = [this.#rows.read(message), op === 'd', op === 'c' || op === 'r'];
     try {
       const [time, sequence] = this.#timeAndSequence(message, source);
-      return { time, sequence, isDeletion, row };
+      return { time, sequence, isDeletion, addsRow, row };
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       // With its row, the reject has a key, by which an erasure finds it.
       const given = messageText({ op, source });
-      return { time: errorValue(given, `is not set: ${error.message}`), sequence: '0', isDeletion, row };
+      return {
+        time: errorValue(given, `is not set: ${error.message}`),
+        sequence: '0',
+        isDeletion,
+        addsRow,
+        row,
+      };
     }
   }
 

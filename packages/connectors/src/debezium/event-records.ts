@@ -14,6 +14,8 @@ export const changeLog: ChangeLog = {
 const controlFields = [changeLog.dateColumn, changeLog.sequenceColumn, changeLog.deleted.column];
 /** The property that lists the fields whose values Debezium could not give. */
 const unavailable = 'red.unavailable';
+/** Marks an insert or a snapshot's row, but not in the records of a load. */
+const adds = 'red.adds';
 /** The only properties in the record of an event that cannot be read. */
 const [badEvent, badEventReason] = ['red.event', 'red.reason'];
 
@@ -23,6 +25,7 @@ export interface Change {
   readonly time: string | object;
   readonly sequence: string;
   readonly isDeletion: boolean;
+  readonly addsRow: boolean;
   /** The value of an unavailable field is undefined. */
   readonly row: readonly (readonly [field: string, value: unknown])[];
 }
@@ -42,7 +45,9 @@ export class EventRecords {
   readonly #memberStarts = new Map<string, string>();
   #hasRows = false;
 
-  write({ time, sequence, isDeletion, row }: Change): string {
+  constructor(private readonly marksNewRows: boolean) {}
+
+  write({ time, sequence, isDeletion, addsRow, row }: Change): string {
     if (this.header.length === 0) this.declare(controlFields);
     this.#hasRows ||= !isDeletion;
     let [members, lacking] = ['', ''];
@@ -53,6 +58,7 @@ export class EventRecords {
     }
     if (isDeletion) members += `"${changeLog.deleted.column}":true,`;
     else if (lacking !== '') members += `"${unavailable}":[${lacking.slice(1)}],`;
+    if (addsRow && this.marksNewRows) members += `"${adds}":true,`;
     return `{${members}"${changeLog.dateColumn}":${valueText(time)},"${changeLog.sequenceColumn}":"${sequence}"}`;
   }
 
@@ -101,6 +107,10 @@ export class EventRecords {
     });
   }
 
+  addsRow(text: string): boolean {
+    return (parseJson(text) as Fields)[adds] === true;
+  }
+
   #add(field: string): string {
     if (this.header.length >= limits.columns + controlFields.length)
       throw new Refusal(
@@ -117,7 +127,8 @@ export class EventRecords {
 
 export function isReservedField(field: string): boolean {
   return (
-    field.startsWith('red.') && [...controlFields, unavailable, badEvent, badEventReason].includes(field)
+    field.startsWith('red.') &&
+    [...controlFields, unavailable, adds, badEvent, badEventReason].includes(field)
   );
 }
 

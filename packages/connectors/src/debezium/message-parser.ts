@@ -92,6 +92,18 @@ export class MessageParser {
     throw new Unreadable('the event is not a JSON object');
   }
 
+  /** The names in a Kafka message's key, if that is a JSON object. */
+  keyFields({ key }: Message): string[] | undefined {
+    try {
+      const fields = this.parse(key)?.payload;
+      // Debezium's topic routing adds a field for the table.
+      return fields && Object.keys(fields).filter((name) => !name.startsWith('__dbz__'));
+    } catch (error) {
+      if (error instanceof Unreadable) return undefined;
+      throw error;
+    }
+  }
+
   #parseText(text: string): unknown {
     try {
       return this.#withKnownSchema(text) ?? this.#remembered(text, parseExactly(text));

@@ -18,9 +18,10 @@ export function readEvents(
   load: ChangeLogLoad | undefined,
 ): Extract {
   const { fileName, timeZone } = options;
-  const [parser, records] = [new MessageParser(), new EventRecords()];
+  const [parser, records] = [new MessageParser(), new EventRecords(!load)];
   const times = new EventTimes(memory.clocks, load?.memos ?? []);
   const reader = new EventReader(options, memory, times, load);
+  let keyFields: string[] | undefined;
   let line: number | undefined;
   let firstBad: { readonly line: number | undefined; readonly error: Unreadable } | undefined;
 
@@ -28,6 +29,7 @@ export function readEvents(
     try {
       const parsed = parser.parse(message);
       const event = parsed && reader.read(parsed);
+      if (event && !load) keyFields ??= parser.keyFields(parsed);
       return event && records.write(event);
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
@@ -88,6 +90,8 @@ export function readEvents(
     detectsCutRecords: true,
     batches: batches(),
     fields: (text) => records.fields(text),
+    addsRow: (text) => records.addsRow(text),
+    keyFields: () => keyFields,
     checksum: input.checksum,
     close: input.close,
   };

@@ -13,6 +13,7 @@ import type { CatalogueTable } from '../catalogue/catalogue-table.js';
 import { type DescribedSource, describeTable } from '../catalogue/described-source.js';
 import { usableColumnName, usableTableName, words } from '../catalogue/names.js';
 import { proposeDefinition } from '../catalogue/propose-definition.js';
+import { fitsLog, keyOfDeletions } from './log-key.js';
 import { type ProfileOptions, profileSource, type SourceProfile } from './profile-source.js';
 
 /** The options of `inferTable`. */
@@ -85,6 +86,7 @@ async function fromRecords(source: Source, options: InferOptions): Promise<Table
   return {
     name: options.name ?? tableName(source.fileName),
     key: key.map((name) => names.get(name) as string),
+    ...(profile.isChangeLog && { businessTime: 'timestamp' }),
     columns: Object.fromEntries(columns),
   };
 }
@@ -96,13 +98,22 @@ function headerName(columns: ReadonlyMap<string, unknown>, wanted: string): stri
   return name;
 }
 
-/** A unique column with a name such as `id`. If there is none, the fewest leading columns that are unique together. */
-function findKey({ columns, sample }: SourceProfile): string[] {
-  const textsOf = (name: string): string[] => sample.map((record) => String(record.get(name) ?? '').trim());
+/**
+ * The key that a change log shows, or a unique column with a name such as `id`. If there is none, the fewest leading
+ * columns that are unique together.
+ */
+function findKey({ columns, sample, isChangeLog, namedKey }: SourceProfile): string[] {
+  if (namedKey?.length && namedKey.every((name) => columns.has(name))) return [...namedKey];
+  const ofDeletions = keyOfDeletions([...columns.keys()], sample);
+  if (ofDeletions.length > 0) return ofDeletions;
+
+  const textsOf = (name: string): string[] =>
+    sample.map(({ fields }) => String(fields.get(name) ?? '').trim());
   const usable = [...columns]
     .filter(([name, { type }]) => type !== 'json' && type !== 'double' && !textsOf(name).includes(''))
     .map(([name]) => name);
   function isUnique(names: readonly string[]): boolean {
+    if (isChangeLog) return fitsLog(names, sample);
     const texts = names.map(textsOf);
     return (
       new Set(sample.map((_, row) => JSON.stringify(texts.map((all) => all[row])))).size === sample.length

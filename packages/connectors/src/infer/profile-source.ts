@@ -1,5 +1,5 @@
 import { RedError, type Source } from '@red/core';
-import { foldName, limits, throwIfCancelled, type ValueFormat } from '@red/core/internal';
+import { type ChangeLog, foldName, limits, throwIfCancelled, type ValueFormat } from '@red/core/internal';
 import { ColumnProfile } from './column-profile.js';
 
 export interface ProfileOptions {
@@ -13,11 +13,21 @@ export interface ProfileOptions {
 
 type Fields = ReadonlyMap<string, unknown>;
 
+export interface SampleRecord {
+  readonly fields: Fields;
+  /** What an event of a change log does to its row. Any other record adds one. */
+  readonly effect: 'adds' | 'changes' | 'deletes';
+}
+
 export interface SourceProfile {
+  readonly isChangeLog: boolean;
+  /** The key's columns, if the source names them. */
+  readonly namedKey: readonly string[] | undefined;
+  /** Without the deletions of a change log, which need not have a whole row. */
   readonly records: number;
   readonly columns: ReadonlyMap<string, ColumnProfile>;
   /** The first records, among which a key is looked for. */
-  readonly sample: readonly Fields[];
+  readonly sample: readonly SampleRecord[];
 }
 
 const maxSampleFields = 500_000;
@@ -27,8 +37,12 @@ const recordsPerReport = 10_000;
 export async function profileSource(source: Source, options: ProfileOptions): Promise<SourceProfile> {
   const { maxRecords, signal, onProgress } = options;
   const columns = new Map<string, ColumnProfile>();
-  const sample: Fields[] = [];
-  let records = 0;
+  const sample: SampleRecord[] = [];
+  const log: ChangeLog | undefined = Object(source).changeLog;
+  const controlFields = log ? [log.dateColumn, log.sequenceColumn, log.deleted.column].map(foldName) : [];
+  const isColumn = (name: string): boolean => !controlFields.includes(foldName(name));
+  let [records, deletions] = [0, 0];
+  let namedKey: SourceProfile['namedKey'];
 
   function columnOf(name: string): ColumnProfile {
     if (!columns.has(name)) columns.set(name, new ColumnProfile());
@@ -36,15 +50,34 @@ export async function profileSource(source: Source, options: ProfileOptions): Pr
     throw new RedError('LIMIT_EXCEEDED', `The source has more than ${limits.columns} columns.`);
   }
 
-  for await (const { fields, valueFormat } of recordsOf(source, options, columnOf)) {
+  for await (const record of recordsOf(source, options, (name) => isColumn(name) && columnOf(name))) {
     throwIfCancelled(signal);
-    for (const [name, value] of fields) columnOf(name).add(value, valueFormat);
-    if (sample.length * columns.size < maxSampleFields) sample.push(fields);
+    const isDeletion = log && String(record.fields.get(log.deleted.column)) === log.deleted.value;
+    const effect = isDeletion ? 'deletes' : record.addsRow === false ? 'changes' : 'adds';
+    // An event that leaves a value out still has the column.
+    const fields: Fields = log
+      ? new Map(
+          [...record.fields].filter(([name]) => isColumn(name)).map(([name, value]) => [name, value ?? null]),
+        )
+      : record.fields;
+    // A deletion may have stand-ins, which say nothing of the types.
+    for (const [name, value] of fields)
+      columnOf(name).add(isDeletion ? undefined : value, record.valueFormat);
+    if (isDeletion) deletions++;
+    namedKey ??= record.keyFields;
+    if (sample.length * columns.size < maxSampleFields) sample.push({ fields, effect });
     if (++records === maxRecords) break;
     if (records % recordsPerReport === 0) onProgress?.({ records });
   }
   onProgress?.({ records });
-  return { records, columns, sample };
+  return { isChangeLog: log !== undefined, namedKey, records: records - deletions, columns, sample };
+}
+
+interface SourceRecord {
+  readonly fields: Fields;
+  readonly valueFormat: ValueFormat;
+  readonly addsRow?: boolean | undefined;
+  readonly keyFields?: readonly string[] | undefined;
 }
 
 /** `addColumn` gets the names in the header, so that a source without records still has columns. */
@@ -52,7 +85,7 @@ async function* recordsOf(
   source: Source,
   { key, signal }: ProfileOptions,
   addColumn: (name: string) => void,
-): AsyncGenerator<{ fields: Fields; valueFormat: ValueFormat }> {
+): AsyncGenerator<SourceRecord> {
   const isObject = typeof source === 'object' && source !== null;
   if (isObject && 'repeatable' in source) {
     // The key's names show which row is the header, and which sheet holds the table.
@@ -66,10 +99,12 @@ async function* recordsOf(
       for (const name of header) addColumn(name);
       for await (const { bytes, starts, ends } of extract.batches) {
         for (const [index, start] of starts.entries()) {
-          const values = extract.fields(bytes.toString('utf8', start, ends[index]));
+          const text = bytes.toString('utf8', start, ends[index]);
+          const values = extract.fields(text);
           // A load rejects a record with a wrong number of fields, so its values do not matter.
-          if (values.length === header.length)
-            yield { fields: new Map(header.map((name, column) => [name, values[column]])), valueFormat };
+          if (values.length !== header.length) continue;
+          const fields = new Map(header.map((name, column) => [name, values[column]]));
+          yield { fields, valueFormat, addsRow: extract.addsRow?.(text), keyFields: extract.keyFields?.() };
         }
       }
     } finally {

@@ -11,12 +11,7 @@ import { quickSizes } from './quick-sizes.js';
 
 export const canMirror = isAvailable('Postgres', postgresBinaries());
 
-const logicalSettings = [
-  'fsync=off',
-  'wal_level=logical',
-  'track_commit_timestamp=on',
-  'autovacuum=off',
-];
+const logicalSettings = ['fsync=off', 'wal_level=logical', 'track_commit_timestamp=on', 'autovacuum=off'];
 
 export function useSizes(changed) {
   const before = { ...sizes };

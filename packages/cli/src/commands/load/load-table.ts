@@ -39,7 +39,7 @@ function newReferences(table: Table, { references = [] }: TableFlags): Reference
 
 /**
  * Defines a table from a file. Its columns are text, except that a reference to one of the `known` tables gets the
- * types of that table's key. The fields that only mark deletions, or date and order a change log, are left out.
+ * types of that table's key. The field that only marks deletions is left out.
  */
 export async function newTable(
   source: Source,
@@ -60,8 +60,6 @@ export async function newTable(
   const sensitive = columnsNamed(proposed, flags.sensitive);
   const optional = columnsNamed(proposed, flags.optional);
   const references = newReferences(proposed, flags);
-  const log = 'changeLog' in source ? source.changeLog : undefined;
-  const controlFields = [marker, log?.dateColumn, log?.sequenceColumn, log?.deleted.column];
   const keyTypes = new Map(
     references.flatMap(({ table, columns }) => {
       const parent = known.find(({ name }) => name === table);
@@ -70,7 +68,7 @@ export async function newTable(
     }),
   );
   const columns = proposed.columns
-    .filter(({ name }) => !controlFields.includes(name))
+    .filter(({ name }) => name !== marker)
     .map(({ name, type, from, optional: isLacking }) => [
       name,
       {
@@ -83,7 +81,6 @@ export async function newTable(
     ]);
   return defineTable({
     ...proposal,
-    ...(log && { businessTime: 'timestamp' }),
     columns: Object.fromEntries(columns),
     references: Object.fromEntries(references.map(({ name, ...reference }) => [name, reference])),
     rowsBy: columnsNamed(proposed, flags.rowsBy),
