@@ -14,6 +14,8 @@ export interface DeliveryExtract extends Extract {
   readonly finder?: SplitFields['finder'] | undefined;
   /** Set where the records are not as delivered, because they were objects or were transformed. */
   readonly original?: (text: string) => Delivered;
+  /** A faster way to the `record` of `original`, from a record that is still bytes. */
+  readonly originalAt?: (batch: RecordBatch, index: number) => string;
   /** Set where records were transformed. A ragged record's fields cannot be lined up afterwards, so that was done before. */
   readonly readings?: (text: string) => Readings | undefined;
 }
@@ -27,6 +29,7 @@ export type Received = Pick<
   | 'fields'
   | 'finder'
   | 'original'
+  | 'originalAt'
   | 'readings'
   | 'hasFinalLineEnd'
   | 'detectsCutRecords'

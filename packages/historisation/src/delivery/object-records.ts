@@ -1,13 +1,16 @@
 import { RedError } from '@red/core';
 import {
   type ByteBlock,
+  byteBlock,
   type FieldFinder,
   FoundFields,
   fieldKinds,
   indexOfByte,
   limits,
   parseJson,
+  type RecordBatch,
 } from '@red/core/internal';
+import { ByteList } from './byte-list.js';
 import { textOf } from './delivery.js';
 import { valueAsJson } from './field-json.js';
 import { BatchBuilder } from './spool.js';
@@ -20,6 +23,7 @@ const needsJson = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
 
 const plainAscii = new Uint8Array(0x80).map((_, code) => Number(!needsJson.test(String.fromCharCode(code))));
 const [separatorByte, tagByte] = [separator.charCodeAt(0), tag.charCodeAt(0)];
+const [quote, comma, openBrace, closeBrace] = [0x22, 0x2c, 0x7b, 0x7d] as const;
 /** In place of a value, for a property that the object lacks. */
 const absent = Symbol('absent');
 
@@ -47,7 +51,9 @@ function valueIn(field: string): unknown {
 export class ObjectRecords {
   readonly header: string[] = [];
   readonly #places = new Map<string, number>();
-  readonly #memberStarts: string[] = [];
+  readonly #memberStarts: ByteBlock[] = [];
+  readonly #json = new ByteList();
+  readonly #blocks = new WeakMap<Buffer, ByteBlock>();
   /** The record that is being written, by place. An object without properties has one field. */
   readonly #values: unknown[] = [absent];
 
@@ -122,17 +128,47 @@ export class ObjectRecords {
       }
       return true;
     }
-    const before = this.#memberStarts.map((start, place) => (place === 0 ? '{' : ',') + start);
+    const before = this.#memberStarts.map(
+      (start, place) => (place === 0 ? '{' : ',') + start.bytes.toString(),
+    );
     return { found, find, frame: { before, end: '}', delimiter: ',' } };
   }
 
   asJson(text: string): string {
-    const members: string[] = [];
-    text.split(separator).forEach((field, place) => {
-      const start = this.#memberStarts[place] as string;
-      if (field !== tag) members.push(field[0] === tag ? start + field.slice(1) : `${start}"${field}"`);
-    });
-    return `{${members.join(',')}}`;
+    const block = byteBlock(Buffer.from(text));
+    return this.#jsonOf(block, 0, block.bytes.length);
+  }
+
+  /** The same for a record that is still bytes. */
+  jsonAt({ bytes, starts, ends }: RecordBatch, index: number): string {
+    let block = this.#blocks.get(bytes);
+    if (!block) {
+      block = byteBlock(bytes);
+      this.#blocks.set(bytes, block);
+    }
+    return this.#jsonOf(block, starts[index] as number, ends[index] as number);
+  }
+
+  #jsonOf(block: ByteBlock, recordStart: number, end: number): string {
+    const json = this.#json;
+    json.writeByte(openBrace);
+    for (let place = 0, start = recordStart; start <= end; place++) {
+      const after = indexOfByte(block.view, separatorByte, start, end);
+      const isTagged = start < after && block.bytes[start] === tagByte;
+      if (!isTagged || after > start + 1) {
+        const name = this.#memberStarts[place] as ByteBlock;
+        if (json.length > 1) json.writeByte(comma);
+        json.writeBytes(name, 0, name.bytes.length);
+        if (!isTagged) json.writeByte(quote);
+        json.writeBytes(block, isTagged ? start + 1 : start, after);
+        if (!isTagged) json.writeByte(quote);
+      }
+      start = after + 1;
+    }
+    json.writeByte(closeBrace);
+    const { length } = json;
+    json.length = 0;
+    return json.roomFor(0).toString('utf8', 0, length);
   }
 
   #writeValues(builder: BatchBuilder, line: number): void {
@@ -151,7 +187,7 @@ export class ObjectRecords {
     if (this.header.length === limits.columns)
       throw tooLarge(`The records have over ${limits.columns} properties`, line);
     this.#places.set(name, this.header.length);
-    this.#memberStarts.push(`${JSON.stringify(name)}:`);
+    this.#memberStarts.push(byteBlock(Buffer.from(`${JSON.stringify(name)}:`)));
     return this.header.push(name) - 1;
   }
 }

@@ -139,6 +139,7 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
         const record = records.asJson(text);
         return { record, fields: () => record };
       },
+      originalAt: (batch, index) => records.jsonAt(batch, index),
       checksum: source.checksum?.() ?? hash.update(JSON.stringify(records.header)).digest('hex'),
     };
   });

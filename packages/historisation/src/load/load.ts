@@ -77,7 +77,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const { plan, extract } = load;
   const { tx, layout, stores, signal } = target;
   refuseEarlyDate(layout, target.state.horizon, plan.date, 'Nothing can be loaded for');
-  const olderRuns = findOlderRuns(target);
+  const olderRuns = findOlderRuns(plan, target);
 
   const tally = new RecordTally();
   const delivered = new DeliveredKeys();

@@ -11,7 +11,7 @@ export const sizes = {
   writeBatch: 1_000,
   /** The same for a change feed. The more records of a key meet in one batch, the fewer are read twice. */
   feedWriteBatch: 50_000,
-  /** The same for its records that have their own dates and stay bytes, which take far less memory. */
+  /** The same for its records that have their own dates and stay bytes, if the delivery has at most 64 MiB. */
   datedWriteBatch: 320_000,
   /** Once so many records have changed, and an eighth of all, a load writes in key order. It sorts so many at a time. */
   sortBatch: 10_000,

@@ -1,5 +1,4 @@
 import type { RecordBatch } from '@red/core/internal';
-import { sizes } from '../../model/sizes.js';
 import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
 
 type Batches<Item> = AsyncIterable<readonly Item[]>;
@@ -14,10 +13,14 @@ export async function* mapBatches<From, To>(
   for await (const batch of batches) yield map(batch);
 }
 
-/** Joins small batches until they have at least `size()` records. Dated records that are still bytes have a limit of their own. */
+/**
+ * Joins small batches until they have at least `size()` records. With `datedSize`, dated records that are still bytes
+ * count only against that.
+ */
 export async function* regroup<Item extends ReadRecord>(
   batches: Batches<Item>,
   size: () => number,
+  datedSize?: number,
 ): Batches<Item> {
   let records: Item[] = [];
   let [dated, bytes] = [0, 0];
@@ -25,17 +28,15 @@ export async function* regroup<Item extends ReadRecord>(
   for await (const batch of batches) {
     for (const record of batch) {
       records.push(record);
-      const isDated = record instanceof DatedRecord;
-      if (isDated) dated++;
       if (!(record instanceof RowRecord)) bytes += (record as ReadRecord).text.length;
+      else if (datedSize && record instanceof DatedRecord) dated++;
       else if (record.batch !== source) {
         // One such record keeps its whole part of the delivery, and at most as much again for the rows.
-        // Dated ones get more room, because a key whose records are in two batches is written twice.
         source = record.batch;
-        bytes += (isDated ? 0.5 : 2) * source.bytes.length;
+        bytes += 2 * source.bytes.length;
       }
     }
-    const hasRoom = records.length - dated < size() && dated < sizes.datedWriteBatch && bytes < maxBatchBytes;
+    const hasRoom = records.length - dated < size() && dated < (datedSize ?? 1) && bytes < maxBatchBytes;
     if (records.length === 0 || hasRoom) continue;
     yield records;
     [records, dated, bytes, source] = [[], 0, 0, undefined];

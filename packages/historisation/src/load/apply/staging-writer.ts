@@ -6,7 +6,7 @@ import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { Target } from '../admit/open-targets.js';
 import type { ClassifiedRecords } from '../classify/classify-records.js';
 import type { RecordReader } from '../parse/record-reader.js';
-import { DatedRecord, type ReadRecord, type RowRecord } from '../parse/row-record.js';
+import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { type Outcome, outcomes, type RecordTally } from '../tally/record-tally.js';
 import { knownRejects } from './known-rejects.js';
@@ -70,13 +70,19 @@ export class StagingWriter {
   }
 
   /** `mentions` names the parents by which an erasure finds the staged record. */
-  stage({ ordinal, line, text }: Omit<DeliveredRecord, 'fingerprint'>, mentions?: readonly string[]): void {
+  stage(record: Omit<DeliveredRecord, 'fingerprint'>, mentions?: readonly string[]): void {
+    const { ordinal, line } = record;
+    const { originalAt } = this.load.extract;
     const isNew = this.tally.setStaged(ordinal);
     if (!isNew && !mentions) return;
     const staged = {
       line,
       bsk: this.tally.keyOf(ordinal) || undefined,
-      record: this.storedText(text),
+      // That is JSON, which has no NUL.
+      record:
+        originalAt && record instanceof RowRecord
+          ? originalAt(record.batch, record.index)
+          : this.storedText(record.text),
       mentions,
     };
     (isNew ? this.toStage : this.toRestage).push(staged);

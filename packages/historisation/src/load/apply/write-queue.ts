@@ -9,22 +9,27 @@ import type { RecordApplier } from './apply-records.js';
 import { KeyOrder } from './key-order.js';
 import { regroup } from './record-batches.js';
 
+/** The dated records of a delivery up to this size are gathered, since a key that is in two batches is written twice. */
+const maxBytesToGather = 64 * 1024 * 1024;
+
 /** Writes batches of records while the next ones are being read. Where many keys change, it writes them in key order. */
 export class WriteQueue {
   readonly #running: Promise<void>[] = [];
   readonly #keyOrder = new KeyOrder();
   readonly #isFeed: boolean;
   readonly #isDated: boolean;
+  readonly #datedBatchSize: number | undefined;
   #gathered = 0;
   #sortable = 0;
 
   constructor(
-    { plan }: OpenLoad,
+    { plan, extract: { totalBytes = Number.POSITIVE_INFINITY } }: OpenLoad,
     private readonly target: Target,
     private readonly tally: RecordTally,
     private readonly applier: RecordApplier,
   ) {
     this.#isDated = plan.dateColumn !== undefined;
+    this.#datedBatchSize = totalBytes <= maxBytesToGather ? sizes.datedWriteBatch : undefined;
     this.#isFeed = Boolean(target.layout.ownValidity || plan.dateColumn || plan.sequenceColumn);
   }
 
@@ -39,7 +44,9 @@ export class WriteQueue {
     groupByKey: (records: readonly ReadRecord[]) => Promise<GroupedBatch>,
   ): Promise<void> {
     try {
-      for await (const records of regroup(batches, () => this.batchSize())) {
+      for await (const records of regroup(batches, () => this.batchSize(), this.#datedBatchSize)) {
+        // Two such batches would take too much memory, and each keeps the database busy by itself.
+        if (this.#isDated && records.length > 2 * sizes.feedWriteBatch) await this.finished();
         // Some batches are written at once all the same, or the database would be idle until the end of the delivery.
         const sorts = this.#sorts() && ++this.#sortable % 6 !== 0;
         this.#gathered += records.length;

@@ -26,9 +26,15 @@ interface Delivered {
   readonly heldPolls: readonly number[];
 }
 
-/** Call it as the load begins and await it at the end, so that it needs no round trip of its own. */
-export function findOlderRuns({ layout, stores, run }: Target): Promise<OlderRuns> {
-  const both = Promise.all([expiredRuns(layout.table, stores, run.stamp), openHeldRuns(stores)]);
+/**
+ * Call it as the load begins and await it at the end, so that it needs no round trip of its own. Finding held runs reads
+ * all of the table's rejects, so a feed that is never held leaves them to other loads and to retention.
+ */
+export function findOlderRuns(plan: LoadPlan, { layout, stores, run }: Target): Promise<OlderRuns> {
+  const both = Promise.all([
+    expiredRuns(layout.table, stores, run.stamp),
+    plan.neverHeld ? [] : openHeldRuns(stores),
+  ]);
   return allowLateAwait(both.then(([expired, held]) => ({ expired, held })));
 }
 
@@ -64,7 +70,9 @@ export async function cleanUpOlderRuns(
   if (expired.length === 0) return;
   const runs = expired.map(({ run }) => run);
   // Runs are numbered as they start, so a held run with a lower number than an expired one has expired too.
-  const expiredHeld = (await heldRuns(stores)).filter((run) => runs.some((later) => run < later));
+  const expiredHeld = (plan.neverHeld ? [] : await heldRuns(stores)).filter((run) =>
+    runs.some((later) => run < later),
+  );
   await unstageRuns(stores, runs, expiredHeld, lastLineOf(expired));
 }
 

@@ -1,5 +1,6 @@
 import { type Fragment, sql } from '@red/core';
 import { decodeField, encodeField, nullField, raw } from '@red/core/internal';
+import { stillKnown } from '../../model/timeline/business-time.js';
 import type {
   IncomingStatement,
   Known,
@@ -8,6 +9,7 @@ import type {
   Version,
 } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
+import { openStamp } from '../../views/sql/relations.js';
 import type { KeyedVersion } from '../ports/history-store.js';
 import { CopyText, FieldReader } from './copy-lines.js';
 
@@ -75,12 +77,33 @@ function readBothAxes(fields: FieldReader): Known & Interval {
   };
 }
 
-export function readVersion(fields: FieldReader): Version {
+function readVersion(fields: FieldReader): Version {
   return Object.assign(readBothAxes(fields), {
     statedRun: fields.number(),
     statedLine: fields.optionalNumber(),
     row: fields.rest(),
   });
+}
+
+/** An open end comes as NULL. Most versions that a load reads have two, and Postgres is slow to print a timestamp. */
+export function shortVersionColumns(openEnd: string): Fragment {
+  return sql`
+    tdate_from, opened_run, nullif(tdate_to, ${openStamp}), closed_run, bdate_from, nullif(bdate_to, ${openEnd}),
+    stated_run, stated_line`;
+}
+
+export function readShortVersion(fields: FieldReader, openEnd: string): Version {
+  return {
+    knownFrom: fields.text(),
+    openedRun: fields.number(),
+    knownTo: fields.optionalText() ?? stillKnown,
+    closedRun: fields.optionalNumber(),
+    from: fields.text(),
+    to: fields.optionalText() ?? openEnd,
+    statedRun: fields.number(),
+    statedLine: fields.optionalNumber(),
+    row: fields.rest(),
+  };
 }
 
 export const keyedVersionColumns: Fragment = sql`bsk, bdomain, ${raw(knownColumns)}, ${versionColumns}`;

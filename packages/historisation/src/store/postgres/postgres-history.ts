@@ -10,6 +10,7 @@ import {
 } from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { BusinessTime } from '../../model/timeline/business-time.js';
 import type { Known } from '../../model/timeline/key-history.js';
 import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
 import type { HistoryStore, Keys, RowSource } from '../ports/history-store.js';
@@ -23,8 +24,9 @@ import {
   readByKey,
   readKeyedVersion,
   readPlace,
+  readShortVersion,
   readStoredStatement,
-  readVersion,
+  shortVersionColumns,
   statementColumns,
   statementFields,
   VersionLines,
@@ -41,6 +43,7 @@ import { endsAmong, selectVersions } from './version-select.js';
 
 export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
+  const { openEnd } = new BusinessTime(table);
   const emptyRow = table.columns.map(() => nullField).join('\t');
   const versionList = (leading: string): Fragment => sql`${raw(leading)}, ${versionColumns}, ${columns}`;
   const storedList = (leading: string): Fragment => sql`${raw(leading)}, ${statementColumns}, ${columns}`;
@@ -79,9 +82,9 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   return {
     async versions(domain, keys, since, knownAfter) {
       const query = sql`
-        select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
+        select bsk, ${shortVersionColumns(openEnd)}, ${columns} from ${versions}
         where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${since}`;
-      return readByKey(await linesOf(query), readVersion);
+      return readByKey(await linesOf(query), (fields) => readShortVersion(fields, openEnd));
     },
 
     async storedStatements(domain, keys, since, knownAfter) {

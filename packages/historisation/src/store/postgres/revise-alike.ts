@@ -88,11 +88,20 @@ function keptParts(cases: readonly AlikeKeys[]): KeptPart[][] {
 
 type SharedValue = readonly [type: ValueType, value: string | null];
 
-/** Values in the binary form of COPY, for many rows to share. */
-function binaryFields(shared: readonly SharedValue[]): ByteBlock {
-  const values = byteBlock(Buffer.from(encodeFields(shared.map(([, value]) => value))));
-  const writers = shared.map(([type]) => valueWriters[type]);
-  return byteBlock(new BinaryRows(0).fields(writers, values, 0, values.bytes.length).content);
+/** A run writes many small cases, and making a buffer takes longer than writing a row. */
+const fieldsOfRuns = new WeakMap<StampedRun, Map<string, ByteBlock>>();
+
+/** Values in the binary form of COPY, for many rows of a run to share. */
+function sharedFields(run: StampedRun, shared: readonly SharedValue[]): ByteBlock {
+  const known = fieldsOfRuns.get(run) ?? new Map<string, ByteBlock>();
+  fieldsOfRuns.set(run, known);
+  const name = JSON.stringify(shared);
+  if (!known.has(name)) {
+    const values = byteBlock(Buffer.from(encodeFields(shared.map(([, value]) => value))));
+    const writers = shared.map(([type]) => valueWriters[type]);
+    known.set(name, byteBlock(new BinaryRows(0).fields(writers, values, 0, values.bytes.length).content));
+  }
+  return known.get(name) as ByteBlock;
 }
 
 /** Stores the rows as the `opened` versions and the `storedStatements` of their cases, with one COPY for each of the two. */
@@ -106,7 +115,8 @@ export function copyRevisedRows(
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
   const { businessTime } = table;
   const writers = table.columns.map(({ type }) => valueWriters[type]);
-  const [dateWriter, sequenceWriter] = [[valueWriters[businessTime]], [valueWriters.numeric]];
+  const dateWriter = [valueWriters[businessTime]];
+  const rankWriters = [...dateWriter, valueWriters.numeric];
   const ofRun: SharedValue[] = [
     ['text', domain],
     ['timestamp', run.stamp],
@@ -129,10 +139,14 @@ export function copyRevisedRows(
     return binary.fields(dateWriter, block, end + 1, dateEnd);
   }
 
+  function writeOwnRank(binary: BinaryRows, row: DatedRow): void {
+    writeDate(binary, row).fields(rankWriters, row.block, row.end + 1, row.sequenceEnd);
+  }
+
   function momentWriter(moment: SharedMoment): (binary: BinaryRows, first: KeyedRow) => void {
     if (typeof moment === 'number')
       return (binary, first) => writeDate(binary, rowAtIndex(first, moment) as DatedRow);
-    const field = binaryFields([[businessTime, moment]]);
+    const field = sharedFields(run, [[businessTime, moment]]);
     return (binary) => binary.append(field);
   }
 
@@ -141,7 +155,7 @@ export function copyRevisedRows(
     'stated_run, bdate_from, bdate_to',
     ({ revision }) => revision.opened.length,
     ({ revision, rows }, startRow) => {
-      const leading = binaryFields([...ofRun, ['integer', String(run.id)]]);
+      const leading = sharedFields(run, [...ofRun, ['integer', String(run.id)]]);
       for (const { from, to, index } of revision.opened) {
         const [writeFrom, writeTo] = [momentWriter(from), momentWriter(to)];
         for (const first of rows) {
@@ -160,25 +174,24 @@ export function copyRevisedRows(
     'stated_kind, bdate_to, bdate_from, stated_date, stated_sequence',
     ({ revision }) => revision.storedStatements.length,
     ({ revision, rows }, startRow) => {
-      const noRow = binaryFields(table.columns.map(({ type }) => [type, null]));
+      const noRow = sharedFields(
+        run,
+        table.columns.map(({ type }) => [type, null]),
+      );
       revision.storedStatements.forEach(({ kind, from, to, date, sequence = null }, index) => {
-        const leading = binaryFields([...ofRun, ['text', kind], [businessTime, to]]);
-        const rank = binaryFields([
-          [businessTime, from],
-          [businessTime, date],
-          ['numeric', sequence],
-        ]);
+        const leading = sharedFields(run, [...ofRun, ['text', kind], [businessTime, to]]);
+        const rank = isDated(rows[0] as KeyedRow)
+          ? undefined
+          : sharedFields(run, [
+              [businessTime, from],
+              [businessTime, date],
+              ['numeric', sequence],
+            ]);
         for (const first of rows) {
           const row = rowAtIndex(first, index);
           const binary = startRow(row).append(leading);
-          if (isDated(row))
-            writeDate(writeDate(binary, row), row).fields(
-              sequenceWriter,
-              row.block,
-              row.dateEnd + 1,
-              row.sequenceEnd,
-            );
-          else binary.append(rank);
+          if (rank) binary.append(rank);
+          else writeOwnRank(binary, row as DatedRow);
           if (kind === 'row') binary.fields(writers, row.block, row.start, row.end);
           else binary.append(noRow);
         }
