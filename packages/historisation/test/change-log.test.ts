@@ -1,3 +1,4 @@
+import { jsonLines } from '@red/connectors';
 import { defineTable, transact } from '@red/core';
 import {
   historise,
@@ -114,6 +115,9 @@ onEveryAdapter('a change log', (open) => {
     const db = await open();
     const table = defineTable({ ...definition, stagingDays: 0 });
     await historise(db, table, log(event(1, 1, fresh), event(1, 2, fresh), event(2, 1, { state: 'paid' })));
+    // In a file, the lines go beyond the number of events.
+    const file = jsonLines(Buffer.from(`\n\n${JSON.stringify(event(2, 2, { state: 'paid' }))}\n`));
+    await historise(db, table, Object.assign(file, { changeLog }));
     const last = await historise(db, table, log(event(3, 1, { state: 'sent' })));
     const [stored] = await storedTables(db);
     const staged = await transact(db, (tx) => storageOf(tx).table(stored).staging.find({}));

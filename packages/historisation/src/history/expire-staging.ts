@@ -17,11 +17,10 @@ export async function runsToUnstage(table: Table, stores: TableStores, now: stri
   return (await expiredRuns(table, stores, now)).map(({ run }) => run);
 }
 
-/** No record of these runs has a higher line. That is known only of change logs, whose events are numbered from 1. */
+/** No staged record of these runs has a higher line. Unset unless all of them are change logs. */
 export function lastLineOf(records: readonly ControlRecord[]): number | undefined {
-  return records.every(({ reading }) => reading?.changeLog)
-    ? records.reduce((last, { counts }) => Math.max(last, counts.read), 0)
-    : undefined;
+  const last = records.reduce((most, { reading }) => Math.max(most, reading?.lastStagedLine ?? Infinity), 0);
+  return Number.isFinite(last) ? last : undefined;
 }
 
 /**

@@ -154,7 +154,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
   if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
 
-  const record = await controlRecordOf(load, target, counts, ended, reasons);
+  const record = await controlRecordOf(load, target, counts, ended, reasons, staging.lastLine);
   await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
   stores.control.add(
     { ...(await privacy.screenRun(record)), template: staging.template() },

@@ -19,6 +19,8 @@ const maxLengthKept = 2 ** 25;
 export class StagingWriter {
   /** The first rejects of the load. */
   readonly rejects: NewReject[] = [];
+  /** The highest line of a record that is stored. */
+  lastLine: number = 0;
   private toStage: StagedRecord[] = [];
   /** Records that an earlier batch staged, and that have turned out to be duplicates. */
   private toRestage: StagedRecord[] = [];
@@ -75,6 +77,7 @@ export class StagingWriter {
     const { originalAt } = this.load.extract;
     const isNew = this.tally.setStaged(ordinal);
     if (!isNew && !mentions) return;
+    if (line > this.lastLine) this.lastLine = line;
     const staged = {
       line,
       bsk: this.tally.keyOf(ordinal) || undefined,

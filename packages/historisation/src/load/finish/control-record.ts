@@ -11,6 +11,7 @@ export async function controlRecordOf(
   counts: Counts,
   ended: number,
   reasons: readonly string[],
+  lastStagedLine: number,
 ): Promise<ControlRecord> {
   const advanced = await cursorReading?.advance(stores, layout.table);
   return {
@@ -34,6 +35,7 @@ export async function controlRecordOf(
       completesFull: plan.completesFull || undefined,
       finalLineEnd: extract.hasFinalLineEnd?.(),
       changeLog: plan.changeLog,
+      lastStagedLine: plan.changeLog ? lastStagedLine : undefined,
       memo: notes?.memo,
       partial: plan.partial,
       dateColumn: plan.dateColumn,

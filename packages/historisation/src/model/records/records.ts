@@ -51,6 +51,8 @@ export interface Reading {
   readonly finalLineEnd?: boolean | undefined;
   /** The records are events of a change log: a bad one is rejected alone, and its key's others are applied. */
   readonly changeLog?: boolean | undefined;
+  /** For a change log: the highest line that it staged, by which its records are found when they expire. */
+  readonly lastStagedLine?: number | undefined;
   /** Text that a change log stored for its later loads. */
   readonly memo?: string | undefined;
   readonly partial?: boolean | undefined;
