@@ -86,6 +86,7 @@ export const tables = {
     });
     expect((await done('run')).stderr).toContain('shop: public.users.password is left out.');
     await done(`mirror ${url} --once`);
+    await done(`mirror ${url} --once --no-config`);
     expect(await json('show users')).toEqual([{ id: 1, 'e-mail': 'ann@example.com' }]);
   });
 });

@@ -4,7 +4,7 @@ import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { proposeMirror } from './follow/find-mirror.js';
 import { chooseTables } from './follow/take-in-tables.js';
-import { checkCall, type MirrorSettings, settingsShape } from './mirror-options.js';
+import { checkCall, type MirrorSettings, settingsShape, wishesOf } from './mirror-options.js';
 import { type LeftOutTable, tablesOf } from './model/judge-health.js';
 import { planTables } from './model/plan-tables.js';
 import { withSource } from './source/with-source.js';
@@ -24,17 +24,13 @@ export async function mirrorDefinitions(
 ): Promise<MirrorDefinitions> {
   checkCall(db, url);
   const schema = z.strictObject({ ...settingsShape, signal: signalOption });
-  const {
-    name,
-    tables: declared,
-    signal,
-    ...choices
-  } = checkInput(schema, options, 'The options of the mirror');
+  const { signal, ...settings } = checkInput(schema, options, 'The options of the mirror');
+  const wanted = { db, ...wishesOf(settings) };
   return withSource(url, signal, async (source, server) => {
-    const { sources, ...record } = await proposeMirror({ db, name, choices }, source, server);
+    const { sources, ...record } = await proposeMirror(wanted, source, server);
     // The privileges can be granted later.
     const allowed = sources.map((table) => ({ ...table, forbidden: undefined }));
-    const { tables, definitions } = await chooseTables({ db, declared }, record, allowed);
+    const { tables, definitions } = await chooseTables(wanted, record, allowed);
     const planned = planTables(tables, record.setup.tables, record.setup.choices, definitions);
     return {
       tables: planned.map(({ table }) => plainDefinition(table)),

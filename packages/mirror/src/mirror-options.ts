@@ -10,7 +10,7 @@ import {
   signalOption,
 } from '@red/core/internal';
 import { z } from 'zod';
-import type { MirrorProgress } from './follow/mirror-run.js';
+import type { MirrorProgress, MirrorRequest } from './follow/mirror-run.js';
 
 /** Which of a database's mirrors a call means. Most databases have one, and need neither option. */
 export interface MirrorName {
@@ -86,7 +86,7 @@ export const settingsShape = {
         'pass it as defineTable() returns it',
       ),
     )
-    .default([]),
+    .optional(),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
   publication: name.optional(),
   maxLagSeconds: z.number().positive().optional(),
@@ -100,6 +100,18 @@ export const optionsShape = {
   signal: signalOption,
   onProgress: callbackOption,
 };
+
+export function wishesOf({
+  name,
+  tables,
+  ...choices
+}: MirrorSettings): Pick<MirrorRequest, 'name' | 'choices' | 'declared'> {
+  return {
+    name,
+    choices: { ...choices, declared: tables?.map((table) => table.name) },
+    declared: tables ?? [],
+  };
+}
 
 export function checkCall(db: Database, url: string): void {
   checkDatabase(db);

@@ -6,8 +6,9 @@ import { followSource } from './follow/follow-source.js';
 import type { MirrorProgress, MirrorRequest, MirrorRun } from './follow/mirror-run.js';
 import { startMirror } from './follow/start-mirror.js';
 import { SourceWatcher } from './follow/watch-source.js';
-import { checkCall, type MirrorOptions, optionsShape } from './mirror-options.js';
+import { checkCall, type MirrorOptions, optionsShape, wishesOf } from './mirror-options.js';
 import { judgeHealth, type MirrorStatus } from './model/judge-health.js';
+import type { MirrorRecord } from './model/mirror-record.js';
 import { sizes } from './model/sizes.js';
 import { removeUnstarted } from './remove-mirror.js';
 import { connectToSource } from './source/source-connection.js';
@@ -35,12 +36,13 @@ export async function runMirror(
 ): Promise<MirrorStatus> {
   checkCall(db, url);
   const checked = checkInput(z.strictObject(optionsShape), options, 'The options of the mirror');
-  const { name, tables: declared, once, user, signal, onProgress: _, ...choices } = checked;
+  const { once, user, signal, onProgress: _, ...settings } = checked;
   const report = reporter(options.onProgress);
   let last: MirrorRun | undefined;
   let failures = 0;
   const request: MirrorRequest = {
-    ...{ db, url, name, choices, declared, once, user, job, signal },
+    ...{ db, url, once, user, job, signal },
+    ...wishesOf(settings),
     report(progress) {
       if (progress.type === 'snapshot' || progress.type === 'changes') failures = 0;
       report(progress);
@@ -50,7 +52,7 @@ export async function runMirror(
   for (;;) {
     const start = performance.now();
     try {
-      await attempt({ ...request, name: last?.record.name ?? name }, (run) => {
+      await attempt(request, last?.record, (run) => {
         last = run;
       });
       break;
@@ -74,30 +76,32 @@ function mayPass(error: unknown): error is RedError {
   return isTransient(error) || error.code === 'MIRROR_RUNNING' || error.code === 'DEFINITION_OUTDATED';
 }
 
-async function attempt(request: MirrorRequest, onStart: (run: MirrorRun) => void): Promise<void> {
+async function attempt(
+  request: MirrorRequest,
+  earlier: MirrorRecord | undefined,
+  onStart: (run: MirrorRun) => void,
+): Promise<void> {
   throwIfCancelled(request.signal);
   const control = await connectToSource(request.url, 'queries', request.signal);
   try {
-    const run = await startMirror(request, control);
+    const run = await startMirror(request, control, earlier);
     onStart(run);
     const watcher = new SourceWatcher(run);
     try {
       await followSource(run, watcher);
       await watcher.stop('caught up');
     } catch (error) {
+      // The watcher may be waiting for a source that does not answer.
+      await control.close();
       await watcher.stop(request.signal?.aborted ? 'stopped' : { error });
-      if (run.record.time === undefined && !mayPass(error)) await giveUp(run).catch(() => {});
+      // A slot without its first snapshot is of no use, and would keep the source's WAL unnoticed.
+      if (run.record.time === undefined && !mayPass(error))
+        await removeUnstarted(run.db, run.url, run.record.name).catch(() => {});
       throw error;
     }
   } finally {
     await control.close();
   }
-}
-
-/** A slot without its first snapshot is of no use, and would keep the source's WAL unnoticed. */
-async function giveUp({ db, url, record, control }: MirrorRun): Promise<void> {
-  await control.close();
-  await removeUnstarted(db, url, record.name);
 }
 
 /** Says each notice once, and keeps the caller's errors from the mirror. */

@@ -74,7 +74,10 @@ describe.runIf(canMirror)('a mirror', () => {
     await expect.poll(() => counted(db)).toEqual([0, 1]);
     await source.run(`drop publication ${slot}`, 'update counters set n = 2');
     await expect.poll(() => counted(db)).toEqual([0, 1, 2]);
-    expect(await gaps(db)).toHaveLength(1);
+    expect((await gaps(db)).map(({ message }) => message).sort()).toEqual([
+      expect.stringMatching(/^The mirror had no slot/),
+      expect.stringMatching(/^The source of table "counters" was not followed/),
+    ]);
   });
 
   test('works in the database that it mirrors, where it stores nothing and confirms the slot while the tables are idle', async () => {
@@ -184,6 +187,8 @@ describe.runIf(canMirror)('a mirror', () => {
     await count(source, 1);
     await catchUp(db, asLogin);
     expect(await counted(db)).toEqual([0, 1]);
+    await source.run('alter publication "Ours" drop table counters');
+    expect(await catchUp(db, asLogin)).toMatchObject({ state: 'incomplete', tables: [] });
     await removeMirror(db, asLogin.url);
     expect(await leftInSource(source)).toEqual([{ slot_name: 'Ours' }]);
   });
@@ -232,6 +237,31 @@ describe.runIf(canMirror)('a mirror', () => {
     expect(await rowsOf(db, 'later')).toBeUndefined();
     await commit();
     await expect.poll(() => rowsOf(db, 'later')).toEqual([{ id: 1 }]);
+  });
+
+  test('does not come back after it was removed while it had no connection', async () => {
+    const [db, source] = [await openMemory(), await openSource(counters)];
+    const login = `${source.name}_login`;
+    await source.run(`create role ${login} login superuser`);
+    const running = await follow(db, { url: source.url.replace('postgres@', `${login}@`) });
+    await source.run(
+      `alter role ${login} nosuperuser replication connection limit 0`,
+      `select pg_terminate_backend(pid) from pg_stat_activity where usename = '${login}'`,
+    );
+    await removeMirror(db, source.url);
+    await source.run(`alter role ${login} superuser`);
+    await expect(running.ended).rejects.toThrow(/has removed it/);
+    expect(await leftInSource(source)).toEqual([]);
+  });
+
+  test('refuses a source whose commits would wait for it', async () => {
+    const source = await openSource(counters);
+    const standbys = (names) =>
+      source.run(`alter system set synchronous_standby_names = '${names}'`, 'select pg_reload_conf()');
+    await standbys('*');
+    const refused = await catchUp(await openMemory(), source).catch((error) => error);
+    await standbys('');
+    expect(refused.message).toMatch(/synchronous_standby_names has \*.*by name/);
   });
 
   test('lets the source shut down, and goes on after its restart', async () => {

@@ -150,6 +150,17 @@ describe.runIf(canMirror)('a mirror', () => {
     await expect.poll(() => timelineOf(db, 'items', 1, 'price')).toEqual([10, 0]);
   });
 
+  test("reads a table again when an enum's value is renamed, but not when one is added", async () => {
+    const { db, source } = await mirrored(`
+      create type state as enum ('new'); create table orders (id int primary key, state state);
+      insert into orders values (1, 'new')`);
+    await source.run("alter type state add value 'paid'");
+    expect((await catchUp(db, source)).snapshots).toEqual([]);
+    await source.run("alter type state rename value 'new' to 'open'");
+    await catchUp(db, source);
+    expect(await timelineOf(db, 'orders', 1, 'state')).toEqual(['new', 'open']);
+  });
+
   test('goes on with the table that a migration swaps in', async () => {
     const { db, source } = await mirrored(items);
     await source.run(
@@ -218,6 +229,7 @@ describe.runIf(canMirror)('a mirror', () => {
       /no table or column "items.cod"/,
     );
     await expect(catchUp(db, source, { exclude: ['items.id'] })).rejects.toThrow(/"id" is in the key/);
+    expect((await catchUp(db, source)).tables).toEqual(['items']);
     await catchUp(db, source, { exclude: [], include: ['items.code', 'passes'] });
     expect(await columnsOf(db, 'items')).toEqual([
       'id integer',
@@ -297,7 +309,10 @@ describe.runIf(canMirror)('a mirror', () => {
     await catchUp(db, source, options);
     await catchUp(db, source, { tables: tables.map((table) => defineTable(table)) });
     expect((await storedTables(db)).map(({ version }) => version)).toEqual([1, 1, 1]);
-    await catchUp(db, source, { visible: ['parts'] });
+    await expect(catchUp(db, source, { visible: ['parts'] })).rejects.toThrow(
+      /sensitive: false in column "sale"/,
+    );
+    await catchUp(db, source, { visible: ['parts'], tables: [] });
     expect((await tableOf(db, 'parts')).columns.map(({ sensitive }) => sensitive)).toEqual([
       false,
       false,
@@ -325,6 +340,7 @@ describe.runIf(canMirror)('a mirror', () => {
       'update items set price = price * 5',
       "alter table items rename name to label; update items set label = 'Pen' where id = 1",
     );
+    await expect(catchUp(db, source)).rejects.toMatchObject({ code: 'CHECKS_MISSING' });
     await catchUp(db, source, { tables });
     expect(await rowsOf(db, 'items')).toEqual([
       { id: 1, title: 'Pen', price: 50 },

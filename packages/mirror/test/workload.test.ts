@@ -105,6 +105,9 @@ test.runIf(canMirror)(
 
     const cut =
       "select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'red mirror'";
+    const mark = (round) => `
+      update accounts set body = 'round ${round}' where id = (select min(id) from accounts);
+      update items set id = id; insert into queue (id, balance) values (0, 0); delete from queue where id = 0`;
     const faults = [
       () => child.restart(),
       () => source.run(cut),
@@ -121,6 +124,11 @@ test.runIf(canMirror)(
       await Promise.all([write(random(6)).then(faults[round % faults.length]), write(5)]);
       await expect.poll(() => load.readColumns(source).then(() => true)).toBe(true);
       await untilNextCommit();
+      await expect.poll(() => source.run(mark(round))).toEqual([]);
+      await expect
+        .poll(() => db.query(sql`select 1 from psb.accounts where body = ${`round ${round}`} limit 1`))
+        .toHaveLength(1);
+      load.nextRound();
     }
     await child.kill();
     await catchUp(db, source);

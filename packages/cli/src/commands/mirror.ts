@@ -64,6 +64,9 @@ async function settingsOf(session: Session, flags: MirrorFlags): Promise<MirrorS
   const warehouse = await session.warehouse();
   const isLoaded = (table: string): boolean =>
     warehouse?.jobs.some((job) => 'table' in job && job.table.name === table) ?? false;
+  const tables = warehouse?.tables.filter(
+    (table) => table.businessTime === 'timestamp' && !isLoaded(table.name),
+  );
   return {
     ...{ name, timeZone, publication, schemas: listed('schema') },
     ...{ include: listed('include'), exclude: listed('exclude'), asText: listed('asText') },
@@ -73,7 +76,7 @@ async function settingsOf(session: Session, flags: MirrorFlags): Promise<MirrorS
       rename: rename && Object.fromEntries(rename),
     },
     ...{ maxLagSeconds: flags.maxLag, maxWalMegabytes: flags.maxWal },
-    tables: warehouse?.tables.filter((table) => table.businessTime === 'timestamp' && !isLoaded(table.name)),
+    tables: tables?.length ? tables : undefined,
   };
 }
 

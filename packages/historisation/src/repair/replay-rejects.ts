@@ -139,6 +139,7 @@ function closing(run: number, lines: ReadonlySet<number>): NonNullable<LoadPlan[
     if (stored.some(({ line, replayedBy }) => replayedBy && lines.has(line)))
       throw notReplayable(`Another run has replayed rejects of run ${run} meanwhile. List them again`);
     stores.rejects.markReplayed({ places: [...lines].map((line) => ({ run, line })) }, replay.id);
+    return [];
   };
 }
 

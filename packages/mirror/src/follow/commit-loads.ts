@@ -4,9 +4,11 @@ import { timeText } from '../model/position.js';
 import type { MirrorChange } from '../store/mirror-store.js';
 import { type MirrorRun, save, saveWithin } from './mirror-run.js';
 
-export interface TableLoad extends Pick<LoadPlan, 'endsMissing' | 'warnings'> {
+export interface TableLoad extends Pick<LoadPlan, 'endsMissing'> {
   readonly table: Table;
   readonly source: ObjectSource;
+  /** Set if changes before this snapshot may have been missed. It is logged unless the table has no history yet. */
+  readonly gap?: string | undefined;
 }
 
 /** Loads the tables, and stores the mirror's new position, in one transaction. */
@@ -21,19 +23,22 @@ export async function commitLoads(
   const businessDate = timeText(given.time);
   let change: MirrorChange = given;
   const plans = loads.map(
-    ({ table, source, ...more }, index): LoadPlan => ({
+    ({ table, source, endsMissing, gap }, index): LoadPlan => ({
       ...planLoad(table, source, {
         businessDate,
         user,
         parameters: { mirror: record.name, ...(run.job !== undefined && { job: run.job }) },
         ...(type === 'snapshot' && { onProgress: (progress) => run.report({ type: 'progress', progress }) }),
       }),
-      ...more,
+      endsMissing,
       subject: `The ${type} of table "${table.name}"`,
       neverHeld: true,
       async alongside({ tx, isFirstRun }) {
         if (type === 'changes' && isFirstRun) change = withoutRows(change, run, table.name);
         if (index === loads.length - 1) await saveWithin(run, tx, change);
+        if (gap === undefined || isFirstRun) return [];
+        tx.onCommit(() => run.report({ type: 'notice', message: gap }));
+        return [{ code: 'MIRROR_GAP', message: gap }];
       },
     }),
   );

@@ -85,8 +85,12 @@ export async function proposeMirror(
 
 /** `visible` is not carried over: it must not undo a protection that was declared since. */
 function mergeChoices({ visible: _, ...earlier }: Choices, given: Choices): Choices {
-  return {
+  const merged: Choices = {
     ...earlier,
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
+  // A table that lost its definition by mistake would bring the columns that the definition leaves out.
+  return given.declared?.length
+    ? { ...merged, declared: [...new Set([...(earlier.declared ?? []), ...given.declared])] }
+    : merged;
 }

@@ -5,8 +5,8 @@ import { timeText } from '../model/position.js';
 import { isSame, type SourceTable } from '../model/source-table.js';
 import { readRows } from '../source/read-rows.js';
 import { readSourceTables } from '../source/read-source-tables.js';
-import { flushWal } from '../source/slot.js';
 import { emptyPartitions, lockTables, type Snapshot } from '../source/snapshot.js';
+import { flushWal } from '../source/transactions.js';
 import { commitLoads, type TableLoad } from './commit-loads.js';
 import { valueFormat } from './complete-rows.js';
 import { openStream } from './follow-stream.js';
@@ -43,8 +43,6 @@ export async function loadSnapshot(
   if (!isReadable && newSlot) return false;
   const toRead = isReadable ? wanted : [];
 
-  const warnings = newSlot && run.record.time !== undefined ? [gapWarning(run.record.time, time)] : [];
-  for (const { message } of warnings) run.report({ type: 'notice', message });
   let unread = toRead.length;
   const loads = toRead.map(({ source, target }): TableLoad => {
     const { table, fields, blanks } = tableFields(run, target as Target, source.columns);
@@ -53,7 +51,12 @@ export async function loadSnapshot(
       // The source's tables need not stay locked while the warehouse writes.
       if (--unread === 0) await snapshot.connection.close();
     });
-    return { table, source: { ...rows, valueFormat }, warnings };
+    const gap = newSlot
+      ? slotGap(run.record.time, time)
+      : target?.rows === 'none'
+        ? tableGap(table.name, time)
+        : undefined;
+    return { table, source: { ...rows, valueFormat }, gap };
   });
   const ended = await droppedTables(run, earlier, setup);
   const tables = setup.tables.map((table) =>
@@ -121,9 +124,13 @@ async function droppedTables(
     .map((table) => ({ table: run.declared.find(({ name }) => name === table.name) ?? table, source: [] }));
 }
 
-function gapWarning(from: number, to: number): { code: string; message: string } {
-  const message =
-    `The mirror had no slot with the changes from ${timeText(from)} to ${timeText(to)}, and has taken a new snapshot. ` +
-    'History has the rows as they were at both times, and may lack states between them.';
-  return { code: 'MIRROR_GAP', message };
+function slotGap(from: number | undefined, to: number): string | undefined {
+  return from === undefined
+    ? undefined
+    : `The mirror had no slot with the changes from ${timeText(from)} to ${timeText(to)}, and has taken a new snapshot. ` +
+        'History has the rows as they were at both times, and may lack states between them.';
+}
+
+function tableGap(table: string, to: number): string {
+  return `The source of table "${table}" was not followed for a time before ${timeText(to)}. History may lack states from that time.`;
 }

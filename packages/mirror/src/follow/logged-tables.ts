@@ -1,7 +1,8 @@
 import { readTypes } from '@red/connectors/internal';
-import { alignColumns, type LoggedColumn } from '../model/align-columns.js';
+import { alignColumns, type Description, type LoggedColumn } from '../model/align-columns.js';
 import { isSame, type SourceColumn, type SourceTable } from '../model/source-table.js';
 import { readSourceTables } from '../source/read-source-tables.js';
+import { waitUntilVisible } from '../source/transactions.js';
 import type { MirrorRun } from './mirror-run.js';
 
 /** The columns that the WAL has of a table, in its order. */
@@ -13,12 +14,15 @@ export function loggedColumns({ columns }: SourceTable): SourceColumn[] {
 export async function describedTable(
   run: MirrorRun,
   before: SourceTable,
-  logged: readonly LoggedColumn[],
+  description: Description,
 ): Promise<SourceTable> {
+  const logged = description.columns;
   const outline = (columns: readonly Pick<LoggedColumn, 'name' | 'typeOid'>[]): unknown =>
     columns.map(({ name, typeOid }) => [name, typeOid]);
   const known = loggedColumns(before);
-  const columns = isSame(outline(known), outline(logged)) ? known : await numberColumns(run, before, logged);
+  const columns = isSame(outline(known), outline(logged))
+    ? known
+    : await numberColumns(run, before, description);
   // With REPLICA IDENTITY FULL the WAL names no key.
   const key = columns.filter((_, place) => logged[place]?.inKey).map(({ number }) => number);
   const hasSameKey =
@@ -28,11 +32,12 @@ export async function describedTable(
       before.key.toSorted((left, right) => left - right),
     );
   if (columns === known && hasSameKey) return before;
+  const generated = before.columns.filter(
+    ({ isGenerated, number }) => isGenerated && !columns.some((each) => each.number === number),
+  );
   return {
     ...before,
-    columns: [...columns, ...before.columns.filter(({ isGenerated }) => isGenerated)].sort(
-      (left, right) => left.number - right.number,
-    ),
+    columns: [...columns, ...generated].sort((left, right) => left.number - right.number),
     lastColumn: Math.max(before.lastColumn, ...columns.map(({ number }) => number)),
     key: hasSameKey ? before.key : key,
   };
@@ -42,8 +47,9 @@ export async function describedTable(
 async function numberColumns(
   { control, server, record }: MirrorRun,
   before: SourceTable,
-  logged: readonly LoggedColumn[],
+  { transaction, columns: logged }: Description,
 ): Promise<SourceColumn[]> {
+  await waitUntilVisible(control, transaction);
   const now = (await readSourceTables(control, server, record.setup)).find(({ oid }) => oid === before.oid);
   const typeOf = await readTypes(
     control,

@@ -1,5 +1,6 @@
-import { type Database, RedError, type Table, type Transaction, transact } from '@red/core';
+import { type Database, type RedError, type Table, type Transaction, transact } from '@red/core';
 import type { Counts, LoadProgress, StoredTable } from '@red/historisation';
+import { takenOver } from '../model/mirror-errors.js';
 import type { Choices, MirrorRecord } from '../model/mirror-record.js';
 import type { Position } from '../model/position.js';
 import type { Server } from '../source/inspect-server.js';
@@ -63,12 +64,7 @@ export interface MirrorRun extends MirrorRequest {
 
 /** Stores a change of the mirror's record in a transaction, which fails if another process has taken over. */
 export async function saveWithin(run: MirrorRun, tx: Transaction, change: MirrorChange): Promise<void> {
-  if (await mirrorStoreOf(tx).update(run.record, change)) return;
-  throw new RedError(
-    'MIRROR_RUNNING',
-    `Another process has taken the mirror "${run.record.name}" over, or has removed it. This one has stopped.`,
-    { details: { transient: false } },
-  );
+  if (!(await mirrorStoreOf(tx).update(run.record, change))) throw takenOver(run.record.name);
 }
 
 export async function save(run: MirrorRun, change: MirrorChange): Promise<void> {

@@ -1,6 +1,7 @@
 import { identifier, migrate, transact } from '@red/core';
 import { withLiterals } from '@red/core/internal';
-import { needsAttention, publicationOf } from '../model/mirror-record.js';
+import { takenOver } from '../model/mirror-errors.js';
+import { type MirrorRecord, needsAttention, publicationOf } from '../model/mirror-record.js';
 import { planTables } from '../model/plan-tables.js';
 import { isSame, labelOf } from '../model/source-table.js';
 import { inspectServer, minVersion, refuseProblems, serverProblems } from '../source/inspect-server.js';
@@ -12,16 +13,28 @@ import { mirrorFormat } from '../store/mirror-format.js';
 import { mirrorStoreOf } from '../store/mirror-store.js';
 import { proposeMirror } from './find-mirror.js';
 import { type MirrorRequest, type MirrorRun, save } from './mirror-run.js';
-import { chooseTables } from './take-in-tables.js';
+import { chooseTables, withRowsOnly } from './take-in-tables.js';
 
-/** Checks the source, and names all that it lacks before anything is changed. Then it takes the mirror's turn. */
-export async function startMirror(request: MirrorRequest, control: SourceConnection): Promise<MirrorRun> {
+/**
+ * Checks the source, and names all that it lacks before anything is changed. Then it takes the mirror's turn.
+ * `earlier` is the mirror as this call had it before a failure.
+ */
+export async function startMirror(
+  request: MirrorRequest,
+  control: SourceConnection,
+  earlier: MirrorRecord | undefined,
+): Promise<MirrorRun> {
   const { db, url, signal } = request;
   const server = await inspectServer(control);
   const problems = await serverProblems(url, server, signal);
   if (server.version < minVersion || server.isStandby) refuseProblems(server, problems);
 
-  const { name, setup, position, sources } = await proposeMirror(request, control, server);
+  const { name, setup, position, sources } = await proposeMirror(
+    { ...request, name: earlier?.name ?? request.name },
+    control,
+    server,
+  );
+  if (earlier && earlier.setup.slot !== setup.slot) throw takenOver(name);
   const slot = setup.slot as string;
   const publicationName = publicationOf(setup) as string;
   const publication = await readPublication(control, publicationName);
@@ -39,12 +52,17 @@ export async function startMirror(request: MirrorRequest, control: SourceConnect
       `The login may not make a publication. Run GRANT CREATE ON DATABASE ${server.quotedDatabase} TO ${server.role}`,
     );
   if (server.freeSlots < 2 && !(await readSlot(control, slot))) problems.push(raiseSlots);
-  const chosen = position === undefined ? await chooseTables(request, { name, setup }, sources) : undefined;
-  for (const { source, leftOut } of chosen?.tables.filter(needsAttention) ?? [])
+  const isNew = position === undefined;
+  const chosen = await chooseTables(
+    request,
+    { name, setup },
+    isNew ? sources : setup.tables.map(({ source }) => source),
+  );
+  for (const { source, leftOut } of isNew ? chosen.tables.filter(needsAttention) : [])
     problems.push(`Table ${labelOf(source)}: ${leftOut}`);
   refuseProblems(server, problems);
-  // This throws for options or definitions that do not fit the tables.
-  if (chosen) planTables(chosen.tables, setup.tables, setup.choices, chosen.definitions);
+  // This throws for options or definitions that do not fit the tables, which then are not remembered.
+  planTables(isNew ? chosen.tables : withRowsOnly(chosen), setup.tables, setup.choices, chosen.definitions);
 
   await migrate(db, mirrorFormat);
   await lockMirror(control, name, slot);

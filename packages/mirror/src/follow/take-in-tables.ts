@@ -27,13 +27,21 @@ const refusals = [
   'DEFINITION_OUTDATED',
 ];
 
+interface ChosenTables {
+  readonly tables: readonly NamedTable[];
+  readonly definitions: Definitions;
+}
+
 /** Names the tables that the options choose. A table of the warehouse that something else loads is never taken. */
 export async function chooseTables(
-  { db, declared }: Pick<MirrorRequest, 'db' | 'declared'>,
+  { db, declared: given }: Pick<MirrorRequest, 'db' | 'declared'>,
   { name, setup }: Pick<MirrorRecord, 'name' | 'setup'>,
   sources: readonly SourceTable[],
-): Promise<{ tables: NamedTable[]; definitions: Definitions }> {
+): Promise<ChosenTables> {
   const stored = await storedTables(db);
+  const isRemembered = (table: Table): boolean =>
+    !given.some(({ name }) => name === table.name) && (setup.choices.declared?.includes(table.name) ?? false);
+  const declared = [...given, ...stored.filter(isRemembered)];
   const others = (await storedMirrors(db)).filter((other) => other.name !== name && other.setup.slot);
   const elsewhere = new Set(
     others.flatMap((other) => other.setup.tables.flatMap(({ target }) => target?.name ?? [])),
@@ -48,6 +56,15 @@ export async function chooseTables(
   };
 }
 
+/** Leaves a name only to the tables that take changes. The others begin with a snapshot's description. */
+export function withRowsOnly({ tables, definitions }: ChosenTables): NamedTable[] {
+  const hasRows = ({ target }: KnownTable): boolean =>
+    target !== undefined &&
+    target.rows !== 'none' &&
+    definitions.stored.some(({ name }) => name === target.name);
+  return tables.map((table) => (hasRows(table) ? table : { ...table, name: undefined }));
+}
+
 /**
  * Brings the warehouse's definitions in line with these descriptions of the source's tables, and gives the setup to
  * store. Only a snapshot's descriptions are up to date, and may start a new table. After a crash it can be repeated.
@@ -59,16 +76,9 @@ export async function takeInTables(
   earlier: readonly KnownTable[] = run.record.setup.tables,
 ): Promise<Setup> {
   const chosen = await chooseTables(run, run.record, sources);
-  const { definitions } = chosen;
-  const hasRows = ({ target }: KnownTable): boolean =>
-    target !== undefined &&
-    target.rows !== 'none' &&
-    definitions.stored.some(({ name }) => name === target.name);
-  const followed = chosen.tables.map((table) =>
-    at === 'snapshot' || hasRows(table) ? table : { ...table, name: undefined },
-  );
   const { choices, owned } = run.record.setup;
-  const planned = planTables(followed, earlier, choices, definitions);
+  const followed = at === 'snapshot' ? chosen.tables : withRowsOnly(chosen);
+  const planned = planTables(followed, earlier, choices, chosen.definitions);
 
   const claimed = planned.map(({ table }) => table.name).filter((name) => !owned.includes(name));
   if (claimed.length > 0) await save(run, { setup: { ...run.record.setup, owned: [...owned, ...claimed] } });

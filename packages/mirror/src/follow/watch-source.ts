@@ -7,13 +7,16 @@ import type { Position } from '../model/position.js';
 import { sizes } from '../model/sizes.js';
 import { unpublish } from '../source/publication.js';
 import { readSourceTables } from '../source/read-source-tables.js';
-import { readSlot, readWalEnd, type WalEnd } from '../source/slot.js';
+import { readSlot } from '../source/slot.js';
+import { readWalEnd, type WalEnd } from '../source/transactions.js';
 import { type MirrorRun, save } from './mirror-run.js';
 
 /** Looks at the source beside the mirror's main work, also during a long snapshot or load. */
 export class SourceWatcher {
   /** Set once the catalogue differs from what the mirror knows: the end of the WAL at that time. */
   changedAt: Position | undefined;
+  /** No transaction with a lower id is open in the source. */
+  oldestOpen = 0n;
   /** Why it could not go on. */
   error: unknown;
   readonly #stopping = new AbortController();
@@ -22,6 +25,8 @@ export class SourceWatcher {
   #goal: WalEnd | undefined;
   /** The source's time up to which history is known to be complete. */
   #completeAt: number | undefined;
+  /** The source's time since which a snapshot has been due. */
+  #dueSince: number | undefined;
   #health: Pick<Health, 'lagSeconds' | 'slot'>;
 
   constructor(private readonly run: MirrorRun) {
@@ -53,6 +58,7 @@ export class SourceWatcher {
     for (let beatAt = Number.NEGATIVE_INFINITY; !signal.aborted; ) {
       const start = performance.now();
       const end = await readWalEnd(this.run.control);
+      this.oldestOpen = end.oldestOpen;
       this.#measureLag(end);
       await this.#checkCatalogue(end);
       // With thousands of tables, reading the catalogue must not keep the source busy.
@@ -79,7 +85,8 @@ export class SourceWatcher {
     this.#completeAt ??= end.time - this.#health.lagSeconds * 1e6;
     const completeAt = Math.max(this.#completeAt, record.time ?? 0);
     const isCurrent = hasCaughtUp && end.time - goal.time < 2000 * sizes.catalogueInterval;
-    this.#health = { ...this.#health, lagSeconds: isCurrent ? 0 : Math.max(0, end.time - completeAt) / 1e6 };
+    const since = Math.min(isCurrent ? end.time : completeAt, this.#dueSince ?? end.time);
+    this.#health = { ...this.#health, lagSeconds: Math.max(0, end.time - since) / 1e6 };
   }
 
   async #measureSlot(): Promise<void> {
@@ -98,8 +105,10 @@ export class SourceWatcher {
     const keyless = sources.filter(({ unfit, publishedAs }) => unfit && publishedAs !== undefined);
     if (setup.choices.publication === undefined)
       for (const table of keyless) await unpublish(control, setup.slot as string, table);
-    if (this.run.record.setup === setup && needsSnapshot(setup.tables, sources))
-      this.changedAt ??= end.position;
+    if (this.run.record.setup !== setup) return;
+    const isDue = needsSnapshot(setup.tables, sources);
+    this.#dueSince = isDue ? (this.#dueSince ?? end.time) : undefined;
+    if (isDue) this.changedAt ??= end.position;
   }
 
   /** Somebody may have changed or dropped a table in the warehouse. */

@@ -7,6 +7,12 @@ export interface LoggedColumn {
   readonly inKey: boolean;
 }
 
+/** A table's columns within a transaction. */
+export interface Description {
+  readonly transaction: number;
+  readonly columns: readonly LoggedColumn[];
+}
+
 interface Alignment {
   readonly score: number;
   readonly numbers: readonly number[];
@@ -27,28 +33,29 @@ export function alignColumns(
   const [was, is] = [before, now].map(
     (table) => new Map(table?.columns.map((column) => [column.number, column])),
   );
-  const lastNumber = now?.lastColumn ?? before.lastColumn + logged.length;
+  const lastNumber = Math.max(now?.lastColumn ?? 0, before.lastColumn + logged.length);
   /** For each count, the best way to number the first `count` logged columns with the numbers so far. */
   let best: (Alignment | undefined)[] = [{ score: 0, numbers: [] }];
 
-  for (let number = 1; number <= Math.max(lastNumber, before.lastColumn); number++) {
+  for (let number = 1; number <= lastNumber; number++) {
     const ends = [was?.get(number), is?.get(number)];
     const [old, present] = ends;
-    if ((number <= before.lastColumn && !old) || (old ?? present)?.isGenerated) continue;
+    if ((number <= before.lastColumn && !old) || (present ?? old)?.isGenerated) continue;
+    // Where no name tells, a column goes on, so that one which is excluded or protected stays so.
     const fit = ({ name, typeOid }: LoggedColumn): number =>
       (ends.some((end) => end?.name === name) ? 4 : 0) +
+      (old ? 2 : 0) +
       (ends.some((end) => end?.typeOid === typeOid) ? 1 : 0);
     const earlier = best;
     best = Array.from({ length: logged.length + 1 }, (_, count) => {
       const [without, shorter] = [earlier[count], earlier[count - 1]];
       // A column that is still there cannot have been dropped. It can only have been added after all logged ones.
-      const penalty = present && (old || count < logged.length) ? impossible : 0;
+      const penalty = present && !old?.isGenerated && (old || count < logged.length) ? impossible : 0;
       const skipped = without && { ...without, score: without.score + penalty };
       if (!shorter) return skipped;
       const score = shorter.score + fit(logged[count - 1] as LoggedColumn);
       return skipped && skipped.score >= score ? skipped : { score, numbers: [...shorter.numbers, number] };
     });
   }
-  // A column that stops being generated appears among the others. The snapshot that follows sets the numbers right.
-  return best[logged.length]?.numbers ?? logged.map((_, place) => place + 1);
+  return (best[logged.length] as Alignment).numbers;
 }

@@ -4,3 +4,11 @@ import { RedError } from '@red/core';
 export function blocked(problem: string): RedError {
   return new RedError('MIRROR_BLOCKED', `${problem}. History is unchanged.`);
 }
+
+export function takenOver(mirror: string): RedError {
+  return new RedError(
+    'MIRROR_RUNNING',
+    `Another process has taken the mirror "${mirror}" over, or has removed it. This one has stopped.`,
+    { details: { transient: false } },
+  );
+}

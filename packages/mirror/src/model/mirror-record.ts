@@ -10,6 +10,8 @@ export interface Choices {
   readonly visible?: readonly string[] | undefined;
   readonly asText?: readonly string[] | undefined;
   readonly rename?: Readonly<Record<string, string>> | undefined;
+  /** The tables for which a call has given a definition. */
+  readonly declared?: readonly string[] | undefined;
   readonly timeZone?: string | undefined;
   readonly publication?: string | undefined;
   readonly maxLagSeconds?: number | undefined;
@@ -21,7 +23,7 @@ export interface Target {
   readonly name: string;
   /** The id of the stored column for each source column, by its number. */
   readonly columns: Readonly<Record<number, string>>;
-  /** `none` until its first snapshot. A `stale` table takes changes, and needs another snapshot. */
+  /** `none` until a snapshot from which it is followed. A `stale` table takes changes, and needs another snapshot. */
   readonly rows: 'none' | 'stale' | 'current';
 }
 

@@ -16,18 +16,21 @@ export function nameTables(
   { choices, owned, tables: earlier }: Setup,
   isForeign: (name: string) => boolean,
 ): NamedTable[] {
-  const earlierNames = new Map(earlier.map(({ source }) => [source.oid, source.name]));
+  const earlierSources = new Map(earlier.map(({ source }) => [source.oid, source]));
   const names = new Map<KnownTable, string>();
   const reasons = new Map<KnownTable, string | undefined>();
   const candidates = tables.flatMap((table) => {
     const { source, target } = table;
     const { isChosen, name: asked } = choiceOf(table, tables, choices);
     if (!isChosen) return [];
-    const obstacle = source.unfit ?? (target && target.rows !== 'none' ? undefined : source.forbidden);
+    const before = earlierSources.get(source.oid);
+    // The changes of a table that is followed already need no privilege.
+    const isFollowed = target && target.rows !== 'none' && before?.publishedAs === source.publishedAs;
+    const obstacle = source.unfit ?? (isFollowed ? undefined : source.forbidden);
     reasons.set(table, obstacle);
     if (obstacle) return [];
     const own = usableTableName(source.name);
-    const isRenamed = earlierNames.get(source.oid) !== source.name;
+    const isRenamed = before?.name !== source.name;
     const byPreference = asked
       ? [asked]
       : [

@@ -32,8 +32,13 @@ export function planDeclaredTable(facts: TableFacts, table: Table): TablePlan {
       if (!declared) continue;
       unmatched.delete(declared);
       names.set(column.number, declared.name);
-      if (choice.column(column).personal && !declared.personal)
-        refuse(`the options make "${declared.name}" personal, so declare it as that`);
+      const { personal, visible, asText } = choice.column(column);
+      const [wish] = [
+        personal && !declared.personal && 'personal: true',
+        visible && declared.sensitive && 'sensitive: false',
+        asText && declared.type !== 'text' && "type: 'text'",
+      ].filter((setting) => setting !== false);
+      if (wish) refuse(`the options ask for ${wish} in column "${declared.name}", so declare that`);
     }
   }
 

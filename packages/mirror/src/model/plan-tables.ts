@@ -105,7 +105,9 @@ export function targetOf({ facts, names }: PlannedTable, stored: StoredTable): T
     lacksValues ||= id !== earlierId && !isEmptyOnBothSides;
   }
   const { name } = stored;
-  if (!before || before.target.rows === 'none') return { name, columns, rows: 'none' };
+  // While it was out of the publication, the WAL's changes of it were not sent.
+  if (!before || before.target.rows === 'none' || before.source.publishedAs !== source.publishedAs)
+    return { name, columns, rows: 'none' };
   const isStale = lacksValues || changedSilently(before.source, source);
   return { name, columns, rows: isStale ? 'stale' : before.target.rows };
 }

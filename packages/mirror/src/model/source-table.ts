@@ -18,6 +18,8 @@ export interface SourceTable extends CatalogueTable {
   readonly files: Readonly<Record<string, number>>;
   /** Changes whenever a column is altered in any way. */
   readonly columnsVersion: string;
+  /** The values of the enums that its columns have, by oid. */
+  readonly labels: Readonly<Record<string, string>>;
   /** Set while it is published. It changes if the table is taken out of the publication and added again. */
   readonly publishedAs?: number | undefined;
   /** Why it cannot be mirrored at all, and what to do about that. */
@@ -35,11 +37,13 @@ export function isSame(left: unknown, right: unknown): boolean {
 }
 
 /**
- * Whether rows may have changed without a word in the WAL. ALTER TYPE rewrites them into a new file, and a partition can
- * be attached, detached or truncated. VACUUM FULL and TRUNCATE of a plain table give a new file too, but alter no column.
+ * Whether rows may have changed without a word in the WAL. ALTER TYPE rewrites them into a new file or renames an enum's
+ * value, and a partition can be attached, detached or truncated. VACUUM FULL and TRUNCATE of a plain table give a new file too, but alter no column.
  */
 export function changedSilently(before: SourceTable, now: SourceTable): boolean {
   const isRewritten =
     !isSame(before.files, now.files) && (now.isPartitioned || before.columnsVersion !== now.columnsVersion);
-  return isRewritten || before.publishedAs !== now.publishedAs;
+  return (
+    isRewritten || Object.entries(before.labels).some(([oid, label]) => (now.labels[oid] ?? label) !== label)
+  );
 }

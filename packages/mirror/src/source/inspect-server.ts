@@ -16,6 +16,8 @@ export interface Server {
   readonly freeSlots: number;
   readonly walLevel: string;
   readonly isStandby: boolean;
+  /** Commits may wait for any replication connection, whatever its name. */
+  readonly waitsForAnyone: boolean;
   /** The decimals of the type `money`, which depend on the locale. */
   readonly moneyScale: number;
 }
@@ -32,6 +34,7 @@ export async function inspectServer(source: SourceConnection): Promise<Server> {
       'mayPublish', has_database_privilege(current_database(), 'create'),
       'freeSlots', current_setting('max_replication_slots')::int - (select count(*) from pg_replication_slots),
       'walLevel', current_setting('wal_level'), 'isStandby', pg_is_in_recovery(),
+      'waitsForAnyone', current_setting('synchronous_standby_names') ~ '\\*',
       'moneyScale', scale(1::money::numeric)) as server`);
   return JSON.parse(row?.server as string);
 }
@@ -48,6 +51,8 @@ export async function serverProblems(
     isStandby && 'It is a standby. Give the URL of its primary',
     walLevel !== 'logical' &&
       `Its wal_level is ${walLevel}. Run ALTER SYSTEM SET wal_level = logical, or turn logical replication on at your provider, and restart the server`,
+    server.waitsForAnyone &&
+      "Its synchronous_standby_names has *, so the application's commits could wait for the mirror. List the standbys there by name",
     await replicationProblem(url, server, signal),
   ].filter((problem) => problem !== false);
 }

@@ -1,7 +1,7 @@
 import { type Fragment, identifier, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 import type { SourceTable } from '../model/source-table.js';
-import type { SourceConnection } from './source-connection.js';
+import { isBusyOrGone, type SourceConnection } from './source-connection.js';
 
 export interface Publication {
   readonly oid: number;
@@ -32,23 +32,25 @@ export async function dropPublication(source: SourceConnection, name: string): P
 
 /**
  * Publishes the `wanted` tables, and takes out any other. It lists neither columns nor schemas: the first would keep the
- * application from changing its columns, and the second would publish a new table that has no key.
+ * application from changing its columns, and the second would publish a new table that has no key. False if a
+ * table was busy, or has just been changed.
  */
 export async function publishTables(
   source: SourceConnection,
   name: string,
   wanted: readonly SourceTable[],
-): Promise<void> {
+): Promise<boolean> {
   const others = await source.query(sql`
     select prrelid::regclass::text as quoted from pg_publication_rel join pg_publication on pg_publication.oid = prpubid
     where pubname = ${name} and prrelid <> all(${wanted.map(({ oid }) => oid)}::oid[])`);
   for (const { quoted } of others) await alterPublication(source, name, 'drop', raw(quoted as string));
   const added = wanted.filter(({ publishedAs }) => publishedAs === undefined);
   for (const table of added)
-    await alterPublication(source, name, 'add', identifier(table.schema, table.name));
+    if (!(await alterPublication(source, name, 'add', identifier(table.schema, table.name)))) return false;
+  return true;
 }
 
-export function unpublish(source: SourceConnection, name: string, table: SourceTable): Promise<void> {
+export function unpublish(source: SourceConnection, name: string, table: SourceTable): Promise<boolean> {
   return alterPublication(source, name, 'drop', identifier(table.schema, table.name));
 }
 
@@ -58,8 +60,14 @@ async function alterPublication(
   name: string,
   action: 'add' | 'drop',
   table: Fragment,
-): Promise<void> {
-  await source.run(sql`
-    set local lock_timeout = '5s';
-    alter publication ${identifier(name)} ${raw(action)} table only ${table}`);
+): Promise<boolean> {
+  try {
+    await source.run(sql`
+      set local lock_timeout = '1500ms';
+      alter publication ${identifier(name)} ${raw(action)} table only ${table}`);
+    return true;
+  } catch (error) {
+    if (isBusyOrGone(error)) return false;
+    throw error;
+  }
 }

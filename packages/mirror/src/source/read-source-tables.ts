@@ -17,7 +17,8 @@ interface Leaf {
   readonly filled: readonly string[];
 }
 
-interface Facts extends Pick<SourceTable, 'oid' | 'lastColumn' | 'isPartitioned' | 'columnsVersion'> {
+interface Facts
+  extends Pick<SourceTable, 'oid' | 'lastColumn' | 'isPartitioned' | 'columnsVersion' | 'labels'> {
   readonly quoted: string;
   readonly quotedSchema: string;
   readonly owner: string;
@@ -30,6 +31,8 @@ interface Facts extends Pick<SourceTable, 'oid' | 'lastColumn' | 'isPartitioned'
   readonly isOwner: boolean;
   readonly hasRowSecurity: boolean;
 }
+
+const firstUserOid = 16_384;
 
 /** The schemas that hold an application's tables: neither Postgres's own, nor those of a warehouse. */
 const applicationSchemas = sql`
@@ -86,6 +89,9 @@ function factsQuery(condition: Fragment, { version }: Server, publication: strin
       'owner', c.relowner::regrole::text,
       'columnsVersion', (select md5(coalesce(string_agg(xmin::text, ',' order by attnum), ''))
                          from pg_attribute where attrelid = c.oid and attnum > 0),
+      'labels', (select coalesce(json_object_agg(e.oid, enumlabel), '{}')
+                 from pg_attribute join pg_type t on t.oid = atttypid join pg_enum e on enumtypid in (t.oid, typelem, typbasetype)
+                 where attrelid = c.oid and attnum > 0 and atttypid >= ${firstUserOid}),
       'key', array(select number from (${identityIndex(sql`c`)}) as part order by place),
       'leaves', array(
         with recursive tree (oid) as (
@@ -116,12 +122,12 @@ function sourceTable(
   server: Server,
   publication: string | undefined,
 ): SourceTable {
-  const { lastColumn, isPartitioned, columnsVersion, key, leaves, publishedAs } = facts;
+  const { lastColumn, isPartitioned, columnsVersion, labels, key, leaves, publishedAs } = facts;
   const filled = new Set(leaves.flatMap((leaf) => leaf.filled));
   return {
     ...table,
     columns: table.columns.map((column) => ({ ...column, filledOldRows: filled.has(column.name) })),
-    ...{ lastColumn, isPartitioned, columnsVersion, key },
+    ...{ lastColumn, isPartitioned, columnsVersion, labels, key },
     files: Object.fromEntries(leaves.map(({ oid, file }) => [oid, file])),
     publishedAs: publishedAs ?? undefined,
     unfit: whyUnfit(table, facts),

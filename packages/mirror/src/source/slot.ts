@@ -9,16 +9,8 @@ export interface Slot extends SlotSize {
   readonly confirmed: Position | undefined;
 }
 
-/** The end of the source's WAL at a time of its clock. */
-export interface WalEnd {
-  readonly position: Position;
-  readonly time: number;
-}
-
 /** A connection that has just ended holds its slot and its locks for a moment. */
 const releaseWait = 3000;
-
-export const clockTime = sql`(extract(epoch from clock_timestamp())::numeric * 1000000)::bigint`;
 
 export async function readSlot(source: SourceConnection, name: string): Promise<Slot | undefined> {
   const [row] = await source.query(sql`
@@ -66,18 +58,4 @@ export async function lockMirror(source: SourceConnection, mirror: string, slot:
     'MIRROR_RUNNING',
     `Another process runs the mirror "${mirror}". Nothing was changed. Stop that one first.`,
   );
-}
-
-/** The end of the WAL that is on disk, which is as far as a stream can come. */
-export async function readWalEnd(source: SourceConnection): Promise<WalEnd> {
-  const [row] = await source.query(sql`select ${clockTime} as time, pg_current_wal_flush_lsn() as position`);
-  return { position: positionOf(row?.position as string), time: Number(row?.time) };
-}
-
-/** A position after every commit so far. An asynchronous commit is not on disk yet, so an empty message sends it there. */
-export async function flushWal(source: SourceConnection): Promise<Position> {
-  await source.query(sql`
-    select set_config('synchronous_commit', 'local', true), pg_logical_emit_message(true, 'red', '')
-    where pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn()`);
-  return (await readWalEnd(source)).position;
 }

@@ -4,8 +4,8 @@ import { join, raw } from '@red/core/internal';
 import { blocked } from '../model/mirror-errors.js';
 import { type Position, positionOf } from '../model/position.js';
 import type { SourceTable } from '../model/source-table.js';
-import { clockTime } from './slot.js';
-import { connectToSource, type SourceConnection, sourceCodeOf } from './source-connection.js';
+import { connectToSource, isBusyOrGone, type SourceConnection, sourceCodeOf } from './source-connection.js';
+import { clockTime } from './transactions.js';
 
 /** An open transaction that sees exactly the source's transactions that committed before `position`. */
 export interface Snapshot {
@@ -23,7 +23,6 @@ export interface SnapshotOptions {
   readonly signal: AbortSignal | undefined;
 }
 
-const lockNotAvailable = '55P03';
 const noFreeSlot = '53400';
 
 export const raiseSlots =
@@ -53,7 +52,7 @@ export async function openSnapshot(
     };
   } catch (error) {
     await connection.close();
-    if (sourceCodeOf(error) === lockNotAvailable) return undefined;
+    if (isBusyOrGone(error)) return undefined;
     throw sourceCodeOf(error) === noFreeSlot
       ? blocked(`The source can give no snapshot. ${raiseSlots}`)
       : error;
@@ -79,7 +78,7 @@ export async function lockTables({ connection }: Snapshot, tables: readonly Sour
       );
     return true;
   } catch (error) {
-    if ([lockNotAvailable, '42P01', '3F000'].includes(String(sourceCodeOf(error)))) return false;
+    if (isBusyOrGone(error)) return false;
     throw error;
   }
 }

@@ -57,6 +57,11 @@ export function sourceCodeOf(error: unknown): unknown {
   return error instanceof RedError ? error.details.sourceCode : undefined;
 }
 
+/** A wait for a lock has run out, or the application has just dropped or renamed a table or a schema. */
+export function isBusyOrGone(error: unknown): boolean {
+  return ['55P03', '42P01', '3F000'].includes(String(sourceCodeOf(error)));
+}
+
 /** A stream can fail before its reader listens, or after that has given up. That must not end the process. */
 function withListener<Stream extends EventEmitter>(stream: Stream): Stream {
   return stream.on('error', () => {});

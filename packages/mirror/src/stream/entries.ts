@@ -1,4 +1,4 @@
-import type { LoggedColumn } from '../model/align-columns.js';
+import type { Description } from '../model/align-columns.js';
 
 // A block of a batch is a series of entries, each with its length in four bytes before it. An entry begins with its kind.
 // A `begin` then has the transaction's business time, and any other the oid of its table. An `insert`, `update` or
@@ -27,12 +27,11 @@ export function beginEntry(time: number): Buffer {
   return entry;
 }
 
-export function tableEntry(
-  kind: 'columns' | 'truncate',
-  oid: number,
-  columns?: readonly LoggedColumn[],
-): Buffer {
-  const entry = Buffer.concat([Buffer.alloc(headBytes), Buffer.from(columns ? JSON.stringify(columns) : '')]);
+export function tableEntry(kind: 'columns' | 'truncate', oid: number, description?: Description): Buffer {
+  const entry = Buffer.concat([
+    Buffer.alloc(headBytes),
+    Buffer.from(description ? JSON.stringify(description) : ''),
+  ]);
   entry[0] = kinds[kind];
   entry.writeUInt32BE(oid, 1);
   return entry;
@@ -41,7 +40,7 @@ export function tableEntry(
 export const timeAt = (block: Buffer, start: number): number => block.readDoubleBE(start + 1);
 export const oidAt = (block: Buffer, start: number): number => block.readUInt32BE(start + 1);
 
-export function columnsAt(block: Buffer, start: number, end: number): LoggedColumn[] {
+export function descriptionAt(block: Buffer, start: number, end: number): Description {
   return JSON.parse(block.toString('utf8', start + headBytes, end));
 }
 

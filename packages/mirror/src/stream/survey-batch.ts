@@ -1,6 +1,6 @@
-import type { LoggedColumn } from '../model/align-columns.js';
+import type { Description } from '../model/align-columns.js';
 import type { Batch } from './change-buffer.js';
-import { columnsAt, forEachEntry, kinds, oidAt, timeAt } from './entries.js';
+import { descriptionAt, forEachEntry, kinds, oidAt, timeAt } from './entries.js';
 import { hasOldTuple, lacksValue } from './row-message.js';
 
 /** What a batch has for one table. */
@@ -8,7 +8,7 @@ export interface TableSurvey {
   /** The blocks with its entries, each with the business time of the transaction that is open where the block begins. */
   readonly blocks: { readonly index: number; readonly time: number }[];
   /** Its columns, each time that the server described them. */
-  readonly descriptions: (readonly LoggedColumn[])[];
+  readonly descriptions: Description[];
   rows: number;
   truncates: number;
   /** An update lacks a TOAST value. */
@@ -42,7 +42,7 @@ export function surveyBatch(batch: Batch): Map<number, TableSurvey> {
         tables.set(oid, table);
       }
       if (table.blocks.at(-1) !== place) table.blocks.push(place);
-      if (kind === kinds.columns) table.descriptions.push(columnsAt(block, start, end));
+      if (kind === kinds.columns) table.descriptions.push(descriptionAt(block, start, end));
       else if (kind === kinds.truncate) table.truncates++;
       else table.rows++;
       if (kind !== kinds.update || !lacksValue(block, start, end)) return;

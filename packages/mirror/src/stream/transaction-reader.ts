@@ -18,7 +18,8 @@ export class TransactionReader {
   isBacklog = false;
   /** The business time of the first transaction that it has seen. */
   firstTime: number | undefined;
-  #isInTransaction = false;
+  /** The id of the transaction whose messages are coming. */
+  #transaction: number | undefined;
   readonly #parser = new PgoutputPlugin({ protoVersion: 1, publicationNames: [] });
   readonly #columns = new Map<number, string>();
 
@@ -46,27 +47,27 @@ export class TransactionReader {
 
   /** The server has no commit before this position that it has not begun to send. */
   passTo(position: Position): void {
-    if (this.#isInTransaction) return;
+    if (this.#transaction !== undefined) return;
     this.isAtEnd = this.until !== undefined && position >= this.until;
     const reached = this.isAtEnd ? (this.until as Position) : position;
     if (reached > this.received) this.received = reached;
     this.buffer.passTo(reached);
   }
 
-  #begin({ commitLsn, commitTime }: Pgoutput.MessageBegin, sentAt: number): void {
+  #begin({ commitLsn, commitTime, xid }: Pgoutput.MessageBegin, sentAt: number): void {
     // Transactions read the clock before they queue for the WAL, and a clock can step back.
     const time = Math.max(Number(commitTime), (this.time ?? 0) + 1);
     this.firstTime ??= time;
     this.passTo(commitLsn as Position);
     if (this.isAtEnd) return;
     this.time = time;
-    this.#isInTransaction = true;
+    this.#transaction = xid >>> 0;
     this.isBacklog = sentAt - time > backlogAge;
     this.buffer.add(beginEntry(time));
   }
 
   #commit(end: Position): void {
-    this.#isInTransaction = false;
+    this.#transaction = undefined;
     this.buffer.commit(end, this.time as number);
     this.passTo(end);
   }
@@ -84,7 +85,9 @@ export class TransactionReader {
     // Earlier transactions are loaded with the earlier columns.
     if (before !== undefined) this.buffer.isolate();
     this.#columns.set(oid, now);
-    this.buffer.add(tableEntry('columns', oid, logged));
+    this.buffer.add(
+      tableEntry('columns', oid, { transaction: this.#transaction as number, columns: logged }),
+    );
   }
 
   #truncate({ relations }: Pgoutput.MessageTruncate): void {

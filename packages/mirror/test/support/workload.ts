@@ -30,6 +30,8 @@ export const lasting = (name) => name.split('_')[0];
 export function workload(random) {
   const pick = (list) => list[random(list.length)];
   const extra = { accounts: [], items: [], queue: [] };
+  /** A name that comes and goes between two looks of the mirror is a guess, so each column changes once in a round. */
+  const changed = new Set();
   let count = 0;
 
   /** The balances of accounts and items always add up to zero. */
@@ -59,7 +61,9 @@ export function workload(random) {
 
   function schemaChange() {
     const table = pick(Object.keys(extra));
-    const [column, name] = [pick(extra[table]), `c${count++}`];
+    const untouched = extra[table].filter((column) => !changed.has(lasting(column)));
+    const [column, name] = [pick(untouched), `c${count++}`];
+    changed.add(name).add(lasting(column ?? name));
     if (!column || random(4) === 0) return `alter table ${table} add ${name} int`;
     return pick([
       `alter table ${table} rename ${column} to ${lasting(column)}_${count}`,
@@ -76,6 +80,7 @@ export function workload(random) {
       else if (random(60) === 0) statements.splice(random(statements.length + 1), 0, 'truncate queue');
       return statements.join(';');
     },
+    nextRound: () => changed.clear(),
     async readColumns(source) {
       const columns = await source.run(`
         select table_name, column_name from information_schema.columns

@@ -49,7 +49,7 @@ export async function endRun(
   const table = plan.table.name;
   const { totalBytes } = extract;
   plan.onProgress?.({ table, phase: 'committing', records: counts.read, bytes: totalBytes ?? 0, totalBytes });
-  await plan.alongside?.(target, run);
+  const warnings = (await plan.alongside?.(target, run)) ?? [];
   const message = `The delivery was loaded by force, although ${record.forced}.`;
   await finishRun(tx, run, {
     checksum: extract.checksum(),
@@ -57,7 +57,7 @@ export async function endRun(
     warning: [
       ...(record.forced ? [{ code: 'DELIVERY_FORCED', message }] : []),
       ...(keysWithoutRow ? [noRowToChange(keysWithoutRow)] : []),
-      ...(plan.warnings ?? []),
+      ...warnings,
       ...keptWarnings(layout.table, plan.table),
     ],
   });

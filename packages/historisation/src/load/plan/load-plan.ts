@@ -54,13 +54,11 @@ export interface LoadPlan
   readonly replays?: number;
   /** Gives the purged run, if any, that had content with this checksum. Such content is skipped. */
   readonly purgedRunOf?: ((checksum: string) => number | undefined) | undefined;
-  /** More work for the load's transaction. */
+  /** More work for the load's transaction. It gives further warnings for the run's log. */
   readonly alongside?: (
     target: { readonly tx: Transaction; readonly stores: TableStores; readonly isFirstRun: boolean },
     run: RunHandle,
-  ) => Promise<void>;
-  /** Further warnings for the run's log. */
-  readonly warnings?: readonly { readonly code: string; readonly message: string }[];
+  ) => Promise<readonly { readonly code: string; readonly message: string }[]>;
 }
 
 export function planLoad(table: Table, source: Source, options: LoadOptions): LoadPlan {
