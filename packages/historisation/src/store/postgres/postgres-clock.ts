@@ -94,7 +94,7 @@ function announceAndRead(db: SqlDatabase, tables: readonly string[]): Fragment {
   });
   return sql`
     select ${present(db)} as now, ${lastToken(db)} as token
-    from (select ${present(db)} as before offset 0) reading where num_nulls(${join(announcements)}) >= 0`;
+    from (select ${present(db)} as before offset 0) reading where num_nulls(variadic array[${join(announcements)}]) >= 0`;
 }
 
 export function postgresClock(tx: SqlTransaction): Clock {
