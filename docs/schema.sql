@@ -1783,6 +1783,7 @@ CREATE TABLE adm.mirror (
     name text NOT NULL,
     turn integer NOT NULL,
     "position" pg_lsn,
+    last_commit text,
     "time" bigint,
     setup jsonb NOT NULL,
     health jsonb

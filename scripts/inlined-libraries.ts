@@ -39,6 +39,7 @@ export function inlineLibraries(name: string, format: Format, copied: Set<string
     noteLibraries(copied),
     importBuiltIns,
     wkxOnFirstUse,
+    wkxWithoutWarning,
     pgliteFindsItsEngine,
     ...(name === 'mirror' ? onlyPgoutput : []),
     // Only core has a copy of zod, which the others share. The command hands all of zod to the user's configuration.
@@ -123,6 +124,16 @@ const wkxOnFirstUse = replaceModule(
   'wkx',
   () => `export default { get Geometry() { return require('wkx').Geometry; } };`,
 );
+
+/** Node warns of `new Buffer` in a file that is outside node_modules, as a copy in a linked package or a bundle is. */
+const wkxWithoutWarning: Plugin = {
+  name: 'wkx-without-warning',
+  setup(build) {
+    build.onLoad({ filter: /wkx[\\/]lib[\\/]binarywriter\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('new Buffer(', 'Buffer.alloc('),
+    }));
+  },
+};
 
 /** RED uses only the parser of pg-logical-replication, and not its connections, its values or its other plugins. */
 const onlyPgoutput = [

@@ -10,6 +10,13 @@ export interface Server {
   stop(): Promise<void>;
 }
 
+interface LocalPostgres extends Server {
+  crash(): Promise<void>;
+  restart(): Promise<void>;
+  /** Copies its files. The result puts them back, as often as it is called. Both restart it. */
+  backUp(): Promise<() => Promise<void>>;
+}
+
 /** The folder with `initdb`: on the PATH, or where Debian puts it. */
 export function postgresBinaries(): string | undefined {
   const debian = '/usr/lib/postgresql';
@@ -42,7 +49,7 @@ export async function startLocalPostgres(
   binaries: string,
   settings: readonly string[] = [],
   primary?: string,
-): Promise<Server & { crash(): Promise<void>; restart(): Promise<void> }> {
+): Promise<LocalPostgres> {
   const folder = mkdtempSync(join(tmpdir(), 'red-postgres-'));
   const user = unprivilegedUser();
   if (user) chownSync(folder, user.uid, user.gid);
@@ -79,6 +86,16 @@ export async function startLocalPostgres(
   };
 
   let end = await start();
+  async function whileStopped(work: () => void): Promise<void> {
+    await end('SIGINT');
+    work();
+    end = await start();
+  }
+  const backup = `${folder}-backup`;
+  function copy(from: string, to: string): void {
+    rmSync(to, { recursive: true, force: true });
+    execFileSync('cp', ['-a', from, to]);
+  }
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     async crash() {
@@ -86,13 +103,14 @@ export async function startLocalPostgres(
       await end('SIGQUIT');
       end = await start();
     },
-    async restart() {
-      await end('SIGINT');
-      end = await start();
+    restart: () => whileStopped(() => {}),
+    async backUp() {
+      await whileStopped(() => copy(folder, backup));
+      return () => whileStopped(() => copy(backup, folder));
     },
     async stop() {
       await end('SIGINT');
-      rmSync(folder, { recursive: true });
+      for (const each of [folder, backup]) rmSync(each, { recursive: true, force: true });
     },
   };
 }

@@ -61,7 +61,7 @@ describe.runIf(canMirror)('a mirror as a job', () => {
     const warehouse = defineWarehouse({
       tables: [orders],
       marts: [counted],
-      mirrors: { shop: { url: source.url, tables: [orders] } },
+      mirrors: { shop: { url: source.url } },
       loaders: [loader],
       automaticChanges: false,
     });
@@ -97,13 +97,4 @@ describe.runIf(canMirror)('a mirror as a job', () => {
     await mirror(db, source.url, { visible: ['orders.state'], once: true });
     expect(await seen()).toEqual([{ id: 1, state: 'new' }]);
   });
-});
-
-test('a table cannot have both a source and a mirror', () => {
-  const definition = {
-    tables: [orders],
-    sources: { file: { table: orders, file: 'orders.csv' } },
-    mirrors: { shop: { url: 'postgres://localhost/shop', tables: [orders] } },
-  };
-  expect(() => defineWarehouse(definition)).toThrow(/table "orders" has both a source and the mirror "shop"/);
 });

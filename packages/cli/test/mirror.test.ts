@@ -82,7 +82,7 @@ export const tables = {
       'red.config.ts': `import { defineWarehouse } from '@red/automation';
         import { tables } from './tables.js';
         const kept = Object.values(tables);
-        export default defineWarehouse({ tables: kept, mirrors: { shop: { url: '${url}', tables: kept } } });`,
+        export default defineWarehouse({ tables: kept, mirrors: { shop: { url: '${url}' } } });`,
     });
     expect((await done('run')).stderr).toContain('shop: public.users.password is left out.');
     await done(`mirror ${url} --once`);

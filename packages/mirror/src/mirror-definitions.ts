@@ -2,8 +2,8 @@ import { withReferences } from '@red/connectors/internal';
 import type { Column, ColumnDefinition, Database, Table, TableDefinition } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
+import { chooseTables } from './follow/choose-tables.js';
 import { proposeMirror } from './follow/find-mirror.js';
-import { chooseTables } from './follow/take-in-tables.js';
 import { checkCall, type MirrorSettings, settingsShape, wishesOf } from './mirror-options.js';
 import { type LeftOutTable, tablesOf } from './model/judge-health.js';
 import { planTables } from './model/plan-tables.js';
@@ -30,8 +30,8 @@ export async function mirrorDefinitions(
     const { sources, ...record } = await proposeMirror(wanted, source, server);
     // The privileges can be granted later.
     const allowed = sources.map((table) => ({ ...table, forbidden: undefined }));
-    const { tables, definitions } = await chooseTables(wanted, record, allowed);
-    const planned = planTables(tables, record.setup.tables, record.setup.choices, definitions);
+    const { tables, ...definitions } = await chooseTables(wanted, record, allowed);
+    const planned = planTables(tables, record.setup.tables, definitions);
     return {
       tables: planned.map(({ table }) => plainDefinition(table)),
       leftOut: tablesOf({ ...record.setup, tables }).leftOut,

@@ -22,7 +22,7 @@ export interface MirrorName {
 
 /**
  * What is mirrored, and how. A table is written as `orders` or `sales.orders`, and a column as `orders.total` or
- * `*.total`. An option that a later call leaves out stays as it was.
+ * `*.total`. The mirror remembers its options, and a later call adds to them.
  */
 export interface MirrorSettings extends MirrorName {
   /** Only these tables, or only these columns and the key. */
@@ -46,6 +46,8 @@ export interface MirrorSettings extends MirrorName {
   readonly maxLagSeconds?: number | undefined;
   /** The same for the WAL that the source keeps for the slot. 1,024 unless set. */
   readonly maxWalMegabytes?: number | undefined;
+  /** Forgets the options of earlier calls, and so may bring columns that those excluded. */
+  readonly reset?: boolean | undefined;
 }
 
 /** The options of `mirror`. */
@@ -91,6 +93,7 @@ export const settingsShape = {
   publication: name.optional(),
   maxLagSeconds: z.number().positive().optional(),
   maxWalMegabytes: z.number().positive().optional(),
+  reset: z.boolean().optional(),
 };
 
 export const optionsShape = {
@@ -104,10 +107,12 @@ export const optionsShape = {
 export function wishesOf({
   name,
   tables,
+  reset,
   ...choices
-}: MirrorSettings): Pick<MirrorRequest, 'name' | 'choices' | 'declared'> {
+}: MirrorSettings): Pick<MirrorRequest, 'name' | 'choices' | 'declared' | 'reset'> {
   return {
     name,
+    reset,
     choices: { ...choices, declared: tables?.map((table) => table.name) },
     declared: tables ?? [],
   };

@@ -264,6 +264,32 @@ describe.runIf(canMirror)('a mirror', () => {
     expect(refused.message).toMatch(/synchronous_standby_names has \*.*by name/);
   });
 
+  test('notices a source that has been put back to an earlier state, also once its WAL is as long again', async () => {
+    const [db, source] = [await openMemory(), await openSource(`${counters}; create table noise (n int)`)];
+    await catchUp(db, source);
+    const restore = await source.server.backUp();
+    for (const [round, noise] of [0, 9000].entries()) {
+      await expect
+        .poll(() =>
+          source.run('insert into noise select generate_series(1, 3000); update counters set n = -1'),
+        )
+        .toBeDefined();
+      await catchUp(db, source);
+      await restore();
+      await expect.poll(() => count(source, round + 1)).toBeDefined();
+      await source.run(`insert into noise select generate_series(1, ${noise})`);
+      await catchUp(db, source);
+    }
+    expect([await counted(db), (await gaps(db)).length]).toEqual([[0, -1, 1, -1, 2], 2]);
+  });
+
+  test('takes over a hundred tables in one transaction', async () => {
+    const source = await openSource(
+      Array.from({ length: 101 }, (_, number) => `create table t${number} (id int primary key)`).join(';'),
+    );
+    expect((await catchUp(await connected(source.url), source)).snapshots).toHaveLength(101);
+  });
+
   test('lets the source shut down, and goes on after its restart', async () => {
     const [db, source] = [await openMemory(), await openSource(counters)];
     const running = await follow(db, source);

@@ -1,6 +1,7 @@
 import { defineTable } from '@red/core';
-import { applyTable, dropColumn, dropTable, historise, storedTables } from '@red/historisation';
+import { applyTable, dropColumn, dropTable, historise, reverse, storedTables } from '@red/historisation';
 import { mirrorDefinitions } from '@red/mirror';
+import { findRuns } from '@red/registry';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { onEveryAdapter, openMemory } from '../../../test/support/adapters.js';
@@ -168,7 +169,11 @@ describe.runIf(canMirror)('a mirror', () => {
     );
     await catchUp(db, source);
     await source.run('alter table items rename to items_old; alter table items_new rename to items');
-    expect((await catchUp(db, source)).tables).toEqual(['items', 'items_old']);
+    expect(await catchUp(db, source)).toMatchObject({
+      state: 'up to date',
+      tables: ['items'],
+      leftOut: [{ table: 'public.items_old' }],
+    });
     expect(await timelineOf(db, 'items', 1, 'name')).toEqual(['pen', 'PEN']);
     expect(await rowsOf(db, 'items_new')).toEqual([]);
   });
@@ -184,6 +189,15 @@ describe.runIf(canMirror)('a mirror', () => {
     for (const [statements, ids] of [
       ['insert into days values (3); drop table d1', [2, 3]],
       ['truncate d2', [3]],
+      [
+        'create table d5 partition of days for values from (5) to (6); insert into days values (5); drop table d5',
+        [3],
+      ],
+      [
+        'alter table days detach partition d2; insert into d2 values (2); alter table days attach partition d2 for values from (2) to (3)',
+        [2, 3],
+      ],
+      ['delete from days where id = 2', [3]],
       [
         'create table d4 (like days); insert into d4 values (4); alter table days attach partition d4 default',
         [3, 4],
@@ -210,6 +224,7 @@ describe.runIf(canMirror)('a mirror', () => {
     });
     await catchUp(db, source, { rename: { items: 'items_by_name' } });
     expect(await timelineOf(db, 'items_by_name', { name: 'pen' }, 'price')).toEqual([0]);
+    expect(await rowsOf(db, 'items')).toEqual([]);
     expect(await timelineOf(db, 'other', 1, 'n')).toEqual([0, 1, 2]);
   });
 
@@ -230,7 +245,7 @@ describe.runIf(canMirror)('a mirror', () => {
     );
     await expect(catchUp(db, source, { exclude: ['items.id'] })).rejects.toThrow(/"id" is in the key/);
     expect((await catchUp(db, source)).tables).toEqual(['items']);
-    await catchUp(db, source, { exclude: [], include: ['items.code', 'passes'] });
+    await catchUp(db, source, { reset: true, include: ['items.code', 'passes'] });
     expect(await columnsOf(db, 'items')).toEqual([
       'id integer',
       'name text retired',
@@ -312,7 +327,7 @@ describe.runIf(canMirror)('a mirror', () => {
     await expect(catchUp(db, source, { visible: ['parts'] })).rejects.toThrow(
       /sensitive: false in column "sale"/,
     );
-    await catchUp(db, source, { visible: ['parts'], tables: [] });
+    await catchUp(db, source, { visible: ['parts'], reset: true });
     expect((await tableOf(db, 'parts')).columns.map(({ sensitive }) => sensitive)).toEqual([
       false,
       false,
@@ -362,8 +377,18 @@ describe.runIf(canMirror)('a mirror', () => {
     await expect.poll(async () => (await tableOf(db, 'items')).rowsBy).toEqual(['title']);
     expect((await rowsOf(db, 'items'))[0]).toEqual({ id: 1, title: 'pen', price: 11 });
 
+    await source.run(
+      'create table copy (like items including all); insert into copy select * from items; drop table items; alter table copy rename to items',
+    );
+    await source.run('update items set price = 21 where id = 2');
+    await expect.poll(async () => (await rowsOf(db, 'items'))[1]).toEqual({ id: 2, title: 'ink', price: 21 });
+
+    const [last] = await findRuns(db, { table: 'items', status: 'done', limit: 1 });
+    await reverse(db, last.id);
+    await expect.poll(async () => (await rowsOf(db, 'items'))[1].price).toBe(21);
+
     await dropTable(db, 'items');
     await source.run('update items set price = 12 where id = 1');
-    await expect.poll(async () => (await rowsOf(db, 'items'))?.map(({ price }) => price)).toEqual([12, 20]);
+    await expect.poll(async () => (await rowsOf(db, 'items'))?.map(({ price }) => price)).toEqual([12, 21]);
   });
 });

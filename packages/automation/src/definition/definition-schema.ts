@@ -79,7 +79,7 @@ export const sourceLoadSchema = loadOptionsSchema.omit({
 
 const mirrorSchema = z
   .strictObject({ ...jobShape, ...settingsShape, url: z.union([path, code]) })
-  .omit({ name: true, waitFor: true });
+  .omit({ name: true, tables: true, waitFor: true });
 
 const roles = z.array(name.refine((role) => role !== 'public', 'name a role of your own'));
 

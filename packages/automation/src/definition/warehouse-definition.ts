@@ -76,7 +76,9 @@ export type SourceDefinition = SourceSettings &
   );
 
 /** A mirror of a live Postgres database. Without a schedule, a worker runs it all the time. */
-export interface MirrorDefinition extends Omit<JobSettings, 'waitFor'>, Omit<MirrorSettings, 'name'> {
+export interface MirrorDefinition
+  extends Omit<JobSettings, 'waitFor'>,
+    Omit<MirrorSettings, 'name' | 'tables'> {
   /** A function is called each time that the job starts. */
   readonly url: string | (() => string | Promise<string>);
 }

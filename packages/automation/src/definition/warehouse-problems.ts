@@ -54,12 +54,6 @@ export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly str
       if (!isJob(name)) yield `job "${job.name}" comes after "${name}", which is no job`;
     if (job.waitFor !== undefined && !groups.some(({ name }) => name === job.waitFor))
       yield `job "${job.name}" waits for "${job.waitFor}", which is not in groups`;
-    for (const table of job.kind === 'mirror' ? (job.settings.tables ?? []) : []) {
-      if (!tables.includes(table))
-        yield `mirror "${job.name}" has a definition of "${table.name}" that is not in tables`;
-      if (jobs.some((other) => isLoadJob(other) && other.table.name === table.name))
-        yield `table "${table.name}" has both a source and the mirror "${job.name}"`;
-    }
     if (!isLoadJob(job)) continue;
     yield* feedProblems(`source "${job.name}"`, { table: job.table.name, domain: job.domain });
     if (tables.some((table) => table.name === job.table.name && table !== job.table))

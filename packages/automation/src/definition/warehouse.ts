@@ -135,3 +135,10 @@ export function calendarOf(warehouse: Warehouse | undefined, table?: Table): Cal
 export function businessDayOf(calendar: Calendar, { businessTime }: Table, moment: string): string {
   return businessTime === 'date' ? moment : businessDay(calendar, Date.parse(moment));
 }
+
+/** The definitions that a mirror uses, if its source has tables of these names. */
+export function tablesToMirror({ tables, jobs }: Warehouse): Table[] {
+  const isLoaded = (table: Table): boolean =>
+    jobs.some((job) => isLoadJob(job) && job.table.name === table.name);
+  return tables.filter((table) => table.businessTime === 'timestamp' && !isLoaded(table));
+}

@@ -1,6 +1,6 @@
 import type { MirrorProgress } from '@red/mirror';
 import { runMirror } from '@red/mirror/internal';
-import type { MirrorJob } from '../definition/warehouse.js';
+import { type MirrorJob, tablesToMirror } from '../definition/warehouse.js';
 import type { Attempt, AttemptResult } from '../jobs/attempt.js';
 import { describeFailure } from '../jobs/failures.js';
 import { isTriggeredBy } from '../jobs/job-state.js';
@@ -36,6 +36,7 @@ export async function runMirrorJob(runner: Runner, attempt: Attempt, job: Mirror
   const options = {
     ...settings,
     name,
+    tables: tablesToMirror(runner.warehouse),
     once,
     onProgress,
     signal: once ? signal : AbortSignal.any([signal, stopping]),

@@ -7,8 +7,8 @@ export function declareMirror(program: RedCommand): void {
     .summary('keep the history of a live Postgres database')
     .description(
       'Keep every committed change of a Postgres database, each table under its own name, until a signal stops it. ' +
-        'Write a table as orders or sales.orders, and a column as orders.total or *.total. A flag that a later call ' +
-        "leaves out stays as it was; '' empties a list.",
+        'Write a table as orders or sales.orders, and a column as orders.total or *.total. The mirror remembers its ' +
+        'flags, and a later call adds to them.',
     )
     .argument('<url>', 'the source, such as postgres://localhost/shop')
     .option('--schema <schemas>', 'only these (default: all)', list)
@@ -23,6 +23,7 @@ export function declareMirror(program: RedCommand): void {
     .option('--publication <name>', 'use this publication, and make none')
     .option('--max-lag <seconds>', 'the lag at which its status is red (default: 300)', wholeNumber)
     .option('--max-wal <megabytes>', 'the same for the WAL that its slot keeps (default: 1024)', wholeNumber)
+    .option('--reset', 'forget the flags of earlier calls')
     .option('--name <name>', "the mirror's name (default: the database's)")
     .exclusive('--print', 'print the definitions, and change nothing', ['once', 'status', 'remove'])
     .exclusive('--status', 'show the lag, and the WAL that the slot keeps now', ['once', 'remove'])

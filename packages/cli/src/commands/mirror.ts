@@ -17,11 +17,8 @@ import { loadProgressBar } from '../output/progress-bar.js';
 import { mirrorListing } from '../output/status-listings.js';
 import type { Session } from '../session/session.js';
 
-type ListFlag = 'schema' | 'include' | 'exclude' | 'personal' | 'visible' | 'asText';
-
-interface MirrorFlags
-  extends Partial<Record<ListFlag, readonly string[]>>,
-    Pick<MirrorSettings, 'name' | 'timeZone' | 'publication'> {
+interface MirrorFlags extends Omit<MirrorSettings, 'rename'> {
+  readonly schema?: readonly string[];
   readonly rename?: readonly Assignment[];
   readonly maxLag?: number;
   readonly maxWal?: number;
@@ -57,26 +54,14 @@ export async function runMirror(session: Session, flags: MirrorFlags, url: strin
   return !once || status.state !== 'incomplete' ? exitCodes.done : exitCodes.attention;
 }
 
-/** The configuration's tables count as definitions, unless a source of its own loads them. */
 async function settingsOf(session: Session, flags: MirrorFlags): Promise<MirrorSettings> {
-  const { name, timeZone, publication, rename } = flags;
-  const listed = (flag: ListFlag): string[] | undefined => flags[flag]?.filter((item) => item !== '');
+  const { name, timeZone, publication, include, exclude, asText, personal, visible, rename, reset } = flags;
   const warehouse = await session.warehouse();
-  const isLoaded = (table: string): boolean =>
-    warehouse?.jobs.some((job) => 'table' in job && job.table.name === table) ?? false;
-  const tables = warehouse?.tables.filter(
-    (table) => table.businessTime === 'timestamp' && !isLoaded(table.name),
-  );
+  const tables = warehouse && (await import('@red/automation/internal')).tablesToMirror(warehouse);
   return {
-    ...{ name, timeZone, publication, schemas: listed('schema') },
-    ...{ include: listed('include'), exclude: listed('exclude'), asText: listed('asText') },
-    ...{
-      personal: listed('personal'),
-      visible: listed('visible'),
-      rename: rename && Object.fromEntries(rename),
-    },
+    ...{ name, timeZone, publication, include, exclude, asText, personal, visible, reset, tables },
+    ...{ schemas: flags.schema, rename: rename && Object.fromEntries(rename) },
     ...{ maxLagSeconds: flags.maxLag, maxWalMegabytes: flags.maxWal },
-    tables: tables?.length ? tables : undefined,
   };
 }
 

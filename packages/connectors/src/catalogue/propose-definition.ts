@@ -30,10 +30,10 @@ export function columnNames(
 }
 
 /** The foreign keys that RED can follow: it has all their columns, in the types of the parent's key. */
-export function referencesOf(
-  foreignKeys: readonly ForeignKey[],
+export function referencesOf<Key extends Pick<ForeignKey, 'name' | 'columns'>>(
+  foreignKeys: readonly Key[],
   columnOf: (number: number) => { readonly name: string; readonly type: ValueType } | undefined,
-  parentOf: (foreignKey: ForeignKey) => Parent | undefined,
+  parentOf: (foreignKey: Key) => Parent | undefined,
 ): Reference[] {
   const kindOf = (type: ValueType | undefined): unknown =>
     numbers.includes(type as ValueType) ? 'number' : type;

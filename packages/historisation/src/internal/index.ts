@@ -91,6 +91,7 @@ export {
   checkSecuredReadOptions,
   readSecuredTable,
 } from '../read/secured/read-secured-table.js';
+export { type TableSummary, tableSummaries } from '../read/table-summaries.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { words } from '@red/connectors/internal';
 import { invalidOptions } from '@red/core/internal';
-import { refuseUnknownNames, withSources } from '../model/choices.js';
+import { mergeChoices, refuseUnknownNames, withSources } from '../model/choices.js';
 import { blocked } from '../model/mirror-errors.js';
 import type { Choices, MirrorRecord } from '../model/mirror-record.js';
 import { isSame, type SourceTable } from '../model/source-table.js';
@@ -11,7 +11,7 @@ import type { SourceConnection } from '../source/source-connection.js';
 import { storedMirrors } from '../store/mirror-store.js';
 import type { MirrorRequest } from './mirror-run.js';
 
-type Wanted = Pick<MirrorRequest, 'db' | 'name' | 'choices'>;
+type Wanted = Pick<MirrorRequest, 'db' | 'name' | 'choices' | 'reset'>;
 
 /** The stored mirror that a call means, if there is one, and otherwise the name for a new one. */
 export async function findMirror(
@@ -67,7 +67,7 @@ export async function proposeMirror(
     system,
     database,
     slot,
-    choices: mergeChoices(earlier.choices, wanted.choices),
+    choices: mergeChoices(wanted.reset ? {} : earlier.choices, wanted.choices),
   };
 
   const existing = await readSchemaNames(control);
@@ -81,16 +81,4 @@ export async function proposeMirror(
   const sources = await readSourceTables(control, server, setup);
   refuseUnknownNames(withSources(setup.tables, sources), wanted.choices, earlier.choices);
   return { name, setup, position: found?.position, sources };
-}
-
-/** `visible` is not carried over: it must not undo a protection that was declared since. */
-function mergeChoices({ visible: _, ...earlier }: Choices, given: Choices): Choices {
-  const merged: Choices = {
-    ...earlier,
-    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
-  };
-  // A table that lost its definition by mistake would bring the columns that the definition leaves out.
-  return given.declared?.length
-    ? { ...merged, declared: [...new Set([...(earlier.declared ?? []), ...given.declared])] }
-    : merged;
 }

@@ -8,13 +8,15 @@ import { sizes } from '../model/sizes.js';
 import { isSame } from '../model/source-table.js';
 import { createPublication, dropPublication, publishTables, readPublication } from '../source/publication.js';
 import { readSourceTables } from '../source/read-source-tables.js';
-import { dropSlot, readSlot } from '../source/slot.js';
+import { dropSlot } from '../source/slot.js';
 import { openSnapshot, type Snapshot } from '../source/snapshot.js';
 import { flushWal, nextTransaction } from '../source/transactions.js';
+import { chooseTables } from './choose-tables.js';
 import { followStream } from './follow-stream.js';
+import { hasSlot } from './has-slot.js';
 import { loadSnapshot } from './load-snapshot.js';
 import { type MirrorRun, save } from './mirror-run.js';
-import { chooseTables, takeInTables } from './take-in-tables.js';
+import { takeInTables } from './take-in-tables.js';
 import type { SourceWatcher } from './watch-source.js';
 
 // A mirror from top to bottom. It follows the stream until the source's catalogue changes. Then it takes a snapshot,
@@ -62,15 +64,6 @@ export async function followSource(run: MirrorRun, watcher: SourceWatcher): Prom
           transaction: await nextTransaction(run.control),
         };
   }
-}
-
-/** Whether the slot and the publication still give every change after the stored position. */
-async function hasSlot({ control, record }: MirrorRun): Promise<boolean> {
-  const { position, setup } = record;
-  const slot = await readSlot(control, setup.slot as string);
-  const publication = await readPublication(control, publicationOf(setup) as string);
-  const isIntact = position !== undefined && slot?.confirmed !== undefined && slot.confirmed <= position;
-  return isIntact && publication?.oid === setup.publicationOid;
 }
 
 /** Applies this call's options to the tables as they were at the stored position. */

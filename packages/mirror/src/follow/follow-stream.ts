@@ -2,7 +2,7 @@ import { publicationOf } from '../model/mirror-record.js';
 import type { Position } from '../model/position.js';
 import { sizes } from '../model/sizes.js';
 import { ChangeStream } from '../stream/change-stream.js';
-import { loadBatch } from './load-batch.js';
+import { loadBatch, positionAfter } from './load-batch.js';
 import { type MirrorRun, save } from './mirror-run.js';
 
 export function openStream(
@@ -37,7 +37,7 @@ export async function followStream(run: MirrorRun, end: () => Position | undefin
       const isDue =
         isDone || stream.awaitsConfirmation || performance.now() - savedAt >= sizes.heartbeatInterval;
       const isSaved = !isLoaded && isDue && batch.end > (run.record.position as Position);
-      if (isSaved) await save(run, { position: batch.end });
+      if (isSaved) await save(run, positionAfter(run, batch));
       if (isLoaded || isSaved) savedAt = performance.now();
       run.reached = batch.end;
       stream.confirm(run.record.position as Position);

@@ -1,6 +1,7 @@
 import { batchedRows } from '@red/connectors/internal';
 import type { KnownTable, Setup, Target } from '../model/mirror-record.js';
 import type { SourceTable } from '../model/source-table.js';
+import type { MirrorChange } from '../store/mirror-store.js';
 import type { Batch } from '../stream/change-buffer.js';
 import { surveyBatch, type TableSurvey } from '../stream/survey-batch.js';
 import {
@@ -12,7 +13,7 @@ import {
 } from '../stream/table-changes.js';
 import { commitLoads, type TableLoad } from './commit-loads.js';
 import { completeRows, valueFormat } from './complete-rows.js';
-import { describedTable, loggedColumns } from './logged-tables.js';
+import { describedTable, loggedColumns, withPartitions } from './logged-tables.js';
 import type { MirrorRun } from './mirror-run.js';
 import { tableFields } from './table-fields.js';
 import { takeInTables } from './take-in-tables.js';
@@ -24,13 +25,18 @@ export async function loadBatch(run: MirrorRun, batch: Batch): Promise<boolean> 
   const surveys = surveyBatch(batch);
   /** For each table: as it was before the batch, and after each description in it. */
   const shapes = new Map<number, SourceTable[]>();
+  const known = new Set(run.record.setup.tables.map(({ source }) => source.oid));
+  const described = [...surveys].flatMap(([oid, { descriptions }]) =>
+    known.has(oid) ? [] : descriptions.map((each) => [oid, each] as const),
+  );
   for (const { source } of run.record.setup.tables.filter(takesChanges)) {
     const survey = surveys.get(source.oid);
     if (!survey) continue;
     const inOrder = [source];
     for (const logged of survey.descriptions)
       inOrder.push(await describedTable(run, inOrder.at(-1) as SourceTable, logged));
-    shapes.set(source.oid, inOrder);
+    const partitions = described.filter(([, { follows }]) => follows === source.oid).map(([oid]) => oid);
+    shapes.set(source.oid, inOrder.with(-1, withPartitions(inOrder.at(-1) as SourceTable, partitions)));
   }
   if (shapes.size === 0) return false;
 
@@ -44,7 +50,7 @@ export async function loadBatch(run: MirrorRun, batch: Batch): Promise<boolean> 
         : [];
     });
   await commitLoads(run, 'changes', loads, {
-    position: batch.end,
+    ...positionAfter(run, batch),
     time: batch.time as number,
     ...(setup && { setup }),
   });
@@ -56,9 +62,9 @@ async function withLastShapes(
   run: MirrorRun,
   shapes: ReadonlyMap<number, readonly SourceTable[]>,
 ): Promise<Setup | undefined> {
-  if ([...shapes.values()].every((inOrder) => inOrder.at(-1) === inOrder[0])) return undefined;
   const sources = run.record.setup.tables.map(({ source }) => shapes.get(source.oid)?.at(-1) ?? source);
-  return takeInTables(run, sources, 'stream');
+  const isUnchanged = sources.every((source, index) => source === run.record.setup.tables[index]?.source);
+  return isUnchanged ? undefined : takeInTables(run, sources, 'stream');
 }
 
 function tableLoad(
@@ -99,4 +105,11 @@ function tableLoad(
     source: { ...batchedRows(records), changeLog, valueFormat },
     endsMissing: survey.truncates > 0,
   };
+}
+
+export function positionAfter(
+  { record }: MirrorRun,
+  { end, lastCommit = record.lastCommit }: Batch,
+): MirrorChange {
+  return { position: end, lastCommit };
 }

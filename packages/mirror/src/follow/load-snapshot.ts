@@ -67,7 +67,12 @@ export async function loadSnapshot(
         }
       : table,
   );
-  const change = { position: snapshot.position, time, setup: { ...setup, ...newSlot, tables } };
+  const change = {
+    position: snapshot.position,
+    time,
+    ...(newSlot && { lastCommit: undefined }),
+    setup: { ...setup, ...newSlot, tables },
+  };
   await commitLoads(run, 'snapshot', [...loads, ...ended], change);
   run.reached = snapshot.position;
   return isReadable;
@@ -92,7 +97,7 @@ async function withNewPartitions(
   sources: readonly SourceTable[],
 ): Promise<KnownTable[]> {
   const files = new Map(sources.map((table) => [table.oid, table.files]));
-  const added = ({ source }: KnownTable): [string, number][] =>
+  const added = ({ source }: KnownTable): [string, string][] =>
     Object.entries(files.get(source.oid) ?? {}).filter(([oid]) => !(oid in source.files));
   const { tables } = record.setup;
   const empty = await emptyPartitions(
@@ -105,18 +110,18 @@ async function withNewPartitions(
   });
 }
 
-/** An empty delivery for each table whose source has been dropped, or has taken the place of another. */
+/** An empty delivery for each table whose source has been dropped, or goes to another table from now on. */
 async function droppedTables(
   run: MirrorRun,
   earlier: readonly KnownTable[],
   { tables, choices }: Setup,
 ): Promise<TableLoad[]> {
-  const names = earlier.flatMap(({ source, target }) => {
-    if (!target || target.rows === 'none' || tables.some((table) => table.target?.name === target.name))
-      return [];
+  const names = earlier.flatMap(({ source, target, formerTarget }) => {
+    const name = target && target.rows !== 'none' ? target.name : formerTarget;
+    if (name === undefined || tables.some((table) => table.target?.name === name)) return [];
     const now = tables.find((table) => table.source.oid === source.oid);
-    const isGone = now ? now.target !== undefined : (choices.schemas?.includes(source.schema) ?? true);
-    return isGone ? target.name : [];
+    const hasMoved = now?.target?.rows === 'none' && now.target.name !== name;
+    return hasMoved || (!now && (choices.schemas?.includes(source.schema) ?? true)) ? name : [];
   });
   const stored = names.length > 0 ? await storedTables(run.db) : [];
   return stored

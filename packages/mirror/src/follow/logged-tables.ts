@@ -70,6 +70,21 @@ async function numberColumns(
       form,
       isGenerated: false,
       filledOldRows: (old ?? present)?.filledOldRows ?? false,
+      laterName: present?.name === name ? undefined : present?.name,
+      isInDoubt:
+        old && !present && !before.key.includes(number) && (old.name !== name || old.isInDoubt)
+          ? true
+          : undefined,
     };
   });
+}
+
+/** Notes the partitions that have changes, and that the catalogue has not shown yet. One may be gone again before it does. */
+export function withPartitions(table: SourceTable, oids: readonly number[]): SourceTable {
+  const unknown = table.isPartitioned ? oids.filter((oid) => !(oid in table.files)) : [];
+  if (unknown.length === 0) return table;
+  return {
+    ...table,
+    files: { ...table.files, ...Object.fromEntries(unknown.map((oid) => [oid, 'unknown'])) },
+  };
 }

@@ -35,6 +35,8 @@ export interface MirrorRequest {
   readonly name?: string | undefined;
   /** The choices that this call makes. */
   readonly choices: Choices;
+  /** It forgets the choices of earlier calls. */
+  readonly reset?: boolean | undefined;
   readonly declared: readonly Table[];
   readonly once: boolean;
   readonly user?: string | undefined;

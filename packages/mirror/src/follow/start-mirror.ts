@@ -1,7 +1,7 @@
 import { identifier, migrate, transact } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 import { takenOver } from '../model/mirror-errors.js';
-import { type MirrorRecord, needsAttention, publicationOf } from '../model/mirror-record.js';
+import { type MirrorRecord, publicationOf } from '../model/mirror-record.js';
 import { planTables } from '../model/plan-tables.js';
 import { isSame, labelOf } from '../model/source-table.js';
 import { inspectServer, minVersion, refuseProblems, serverProblems } from '../source/inspect-server.js';
@@ -11,9 +11,9 @@ import { raiseSlots } from '../source/snapshot.js';
 import type { SourceConnection } from '../source/source-connection.js';
 import { mirrorFormat } from '../store/mirror-format.js';
 import { mirrorStoreOf } from '../store/mirror-store.js';
+import { chooseTables, withRowsOnly } from './choose-tables.js';
 import { proposeMirror } from './find-mirror.js';
 import { type MirrorRequest, type MirrorRun, save } from './mirror-run.js';
-import { chooseTables, withRowsOnly } from './take-in-tables.js';
 
 /**
  * Checks the source, and names all that it lacks before anything is changed. Then it takes the mirror's turn.
@@ -30,7 +30,7 @@ export async function startMirror(
   if (server.version < minVersion || server.isStandby) refuseProblems(server, problems);
 
   const { name, setup, position, sources } = await proposeMirror(
-    { ...request, name: earlier?.name ?? request.name },
+    { ...request, name: earlier?.name ?? request.name, reset: request.reset && !earlier },
     control,
     server,
   );
@@ -58,11 +58,12 @@ export async function startMirror(
     { name, setup },
     isNew ? sources : setup.tables.map(({ source }) => source),
   );
-  for (const { source, leftOut } of isNew ? chosen.tables.filter(needsAttention) : [])
-    problems.push(`Table ${labelOf(source)}: ${leftOut}`);
+  for (const { source, leftOut } of isNew ? chosen.tables : [])
+    if (leftOut?.needsAttention && !source.unfit)
+      problems.push(`Table ${labelOf(source)}: ${leftOut.reason}`);
   refuseProblems(server, problems);
   // This throws for options or definitions that do not fit the tables, which then are not remembered.
-  planTables(isNew ? chosen.tables : withRowsOnly(chosen), setup.tables, setup.choices, chosen.definitions);
+  planTables(isNew ? chosen.tables : withRowsOnly(chosen), setup.tables, chosen);
 
   await migrate(db, mirrorFormat);
   await lockMirror(control, name, slot);

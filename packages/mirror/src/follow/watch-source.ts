@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { RedError } from '@red/core';
-import { storedTables } from '@red/historisation';
+import { tableSummaries } from '@red/historisation/internal';
 import type { Health } from '../model/mirror-record.js';
 import { needsSnapshot } from '../model/plan-tables.js';
 import type { Position } from '../model/position.js';
@@ -111,11 +111,14 @@ export class SourceWatcher {
     if (isDue) this.changedAt ??= end.position;
   }
 
-  /** Somebody may have changed or dropped a table in the warehouse. */
+  /** Somebody may have changed or dropped a table in the warehouse, or reversed one of its runs. */
   async #checkDefinitions(end: WalEnd): Promise<void> {
-    const { db, definitions } = this.run;
-    const versions = new Map((await storedTables(db)).map(({ name, version }) => [name, version]));
-    const differs = [...definitions].some(([name, { stored }]) => versions.get(name) !== stored.version);
+    const { db, definitions, record } = this.run;
+    const summaries = await tableSummaries(db);
+    const differs = record.setup.tables.some(({ target }) => {
+      const [used, now] = [definitions.get(target?.name ?? ''), summaries.get(target?.name ?? '')];
+      return used && (now?.table.version !== used.stored.version || now.lastReversal !== target?.reversal);
+    });
     if (differs && this.run.definitions === definitions) this.changedAt ??= end.position;
   }
 }

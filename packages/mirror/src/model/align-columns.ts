@@ -10,6 +10,8 @@ export interface LoggedColumn {
 /** A table's columns within a transaction. */
 export interface Description {
   readonly transaction: number;
+  /** The table that was described just before it. For a partition, that is the table which it is published as. */
+  readonly follows?: number | undefined;
   readonly columns: readonly LoggedColumn[];
 }
 

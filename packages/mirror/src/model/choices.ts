@@ -19,7 +19,7 @@ export interface TableChoice {
 
 const listNames = ['include', 'exclude', 'personal', 'visible', 'asText'] as const;
 
-const namesOf = (table: SourceTable): string[] => [table.name, labelOf(table)];
+export const namesOf = (table: SourceTable): string[] => [table.name, labelOf(table)];
 const has = (list: readonly string[] | undefined, names: readonly string[]): boolean =>
   names.some((name) => list?.includes(name));
 const qualified = (tables: readonly string[], columns: readonly string[]): string[] =>
@@ -32,7 +32,7 @@ export function withSources(known: readonly KnownTable[], sources: readonly Sour
     [...new Set(earlier)].filter((name) => !now.includes(name));
   return sources.map((source) => {
     const before = byOid.get(source.oid);
-    if (!before) return { source, formerNames: [], formerColumnNames: {} };
+    if (!before) return { source, formerNames: [], formerColumnNames: {}, ...originOf(source, known) };
     const oldNames = new Map(before.source.columns.map(({ number, name }) => [number, name]));
     const columnNames = source.columns.map(({ number, name }) => {
       const earlier = [...(before.formerColumnNames[number] ?? []), oldNames.get(number) ?? name];
@@ -47,13 +47,38 @@ export function withSources(known: readonly KnownTable[], sources: readonly Sour
   });
 }
 
+/** For a table that is new: the one whose partition it was, or whose name it has taken. */
+function originOf(
+  source: SourceTable,
+  known: readonly KnownTable[],
+): Pick<KnownTable, 'formerTarget' | 'copyOf'> {
+  const whole = known.find((table) => source.oid in table.source.files);
+  const origin = whole ?? known.find((table) => labelOf(table.source) === labelOf(source));
+  return {
+    formerTarget: origin?.target?.name ?? origin?.formerTarget,
+    copyOf: whole && { kind: 'partition', names: protectedAs(whole, known) },
+  };
+}
+
+/** All names under which an option protects a table: its own, and those of the tables that its columns come from. */
+export function protectedAs(table: KnownTable, all: readonly KnownTable[]): string[] {
+  const { source, formerNames, copyOf } = table;
+  const parents = all.filter((other) => source.parents.includes(other.source.oid));
+  return [
+    ...namesOf(source),
+    ...formerNames,
+    ...(copyOf?.names ?? []),
+    ...parents.flatMap((parent) => protectedAs(parent, all)),
+  ];
+}
+
 /**
  * Reads the options for a table. An option that protects matches every name that a table or column has had. Any other
  * matches a former name only while nothing else has taken it.
  */
 export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices: Choices): TableChoice {
   const { source, formerNames, formerColumnNames } = table;
-  const everNamed = [...namesOf(source), ...formerNames];
+  const everNamed = protectedAs(table, all);
   const isFree = (name: string): boolean => !all.some((other) => namesOf(other.source).includes(name));
   const named = [...namesOf(source), ...formerNames.filter(isFree)];
   const renamed = (names: readonly string[]): string | undefined =>
@@ -73,13 +98,18 @@ export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices:
     name: renamed(named),
     column(column) {
       const own = qualified([...named, '*'], ownNames(column));
-      const ever = qualified([...everNamed, '*'], [column.name, ...(formerColumnNames[column.number] ?? [])]);
+      const ever = qualified(
+        [...everNamed, '*'],
+        [column.name, column.laterName ?? column.name, ...(formerColumnNames[column.number] ?? [])],
+      );
       return {
-        isChosen: (isWhole || source.key.includes(column.number) || has(include, own)) && !has(exclude, ever),
+        isChosen:
+          (isWhole || source.key.includes(column.number) || (!column.isInDoubt && has(include, own))) &&
+          !has(exclude, ever),
         name: renamed(own),
         asText: has(choices.asText, [...named, ...own]),
         personal: has(choices.personal, [...everNamed, ...ever]),
-        visible: has(choices.visible, [...named, ...own]),
+        visible: has(choices.visible, [...named, ...(column.isInDoubt ? [] : own)]),
       };
     },
   };
@@ -105,4 +135,24 @@ export function refuseUnknownNames(tables: readonly KnownTable[], given: Choices
     `The mirrored schemas have no table or column ${unknown.map((name) => JSON.stringify(name)).join(', ')}. ` +
       'Write a table as orders or sales.orders, and a column as orders.total or *.total, spelled exactly',
   );
+}
+
+/** Adds a call's choices to the remembered ones. Lists that protect only grow, so that a later call cannot undo them by mistake. */
+export function mergeChoices(earlier: Choices, given: Choices): Choices {
+  const both = (list: 'exclude' | 'personal' | 'asText' | 'declared'): string[] => [
+    ...new Set([...(earlier[list] ?? []), ...(given[list] ?? [])]),
+  ];
+  return {
+    ...earlier,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+    ...{
+      exclude: both('exclude'),
+      personal: both('personal'),
+      asText: both('asText'),
+      declared: both('declared'),
+    },
+    rename: { ...earlier.rename, ...given.rename },
+    // It must not undo a protection that was declared since.
+    visible: given.visible,
+  };
 }

@@ -1,4 +1,4 @@
-import { type Health, type MirrorRecord, needsAttention, type Setup } from './mirror-record.js';
+import type { Health, MirrorRecord, Setup } from './mirror-record.js';
 import { timeText } from './position.js';
 import { labelOf } from './source-table.js';
 
@@ -37,7 +37,7 @@ export function tablesOf({ tables }: Setup): Pick<MirrorStatus, 'tables' | 'left
   return {
     tables: tables.flatMap(({ target }) => target?.name ?? []),
     leftOut: tables.flatMap(({ source, leftOut }) =>
-      leftOut ? { table: labelOf(source), reason: `${leftOut}.` } : [],
+      leftOut ? { table: labelOf(source), reason: `${leftOut.reason}.` } : [],
     ),
   };
 }
@@ -53,7 +53,7 @@ export function judgeHealth(record: MirrorRecord, now: number, slot?: Health['sl
   const { walBytes = 0, spareBytes = Number.POSITIVE_INFINITY } = size ?? {};
   const holds = `The source keeps ${Math.round(walBytes / megabyte)} MB of WAL for its slot`;
   const advice = isRunning ? 'Look for a long transaction there' : 'Start the mirror, or remove it';
-  const waiting = setup.tables.find(needsAttention);
+  const waiting = setup.tables.find(({ leftOut }) => leftOut?.needsAttention);
 
   const problems: [boolean, MirrorStatus['state'], string][] = [
     [health.error !== undefined, 'failed', health.error?.message ?? ''],
@@ -71,7 +71,7 @@ export function judgeHealth(record: MirrorRecord, now: number, slot?: Health['sl
     [
       waiting !== undefined,
       'incomplete',
-      `${waiting && labelOf(waiting.source)} is left out. ${waiting?.leftOut}.`,
+      `${waiting && labelOf(waiting.source)} is left out. ${waiting?.leftOut?.reason}.`,
     ],
   ];
   const [, state = 'up to date', reason] = problems.find(([applies]) => applies) ?? [];

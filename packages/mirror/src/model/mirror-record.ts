@@ -25,6 +25,8 @@ export interface Target {
   readonly columns: Readonly<Record<number, string>>;
   /** `none` until a snapshot from which it is followed. A `stale` table takes changes, and needs another snapshot. */
   readonly rows: 'none' | 'stale' | 'current';
+  /** The last reversal in the table that the mirror knows of. A later one makes it stale. */
+  readonly reversal?: number | undefined;
 }
 
 /** A table in the mirrored schemas, as it was at the mirror's position. */
@@ -34,8 +36,20 @@ export interface KnownTable {
   readonly formerNames: readonly string[];
   readonly formerColumnNames: Readonly<Record<number, readonly string[]>>;
   readonly target?: Target | undefined;
-  /** Why a table that the options choose is not mirrored. */
-  readonly leftOut?: string | undefined;
+  /** The table of the warehouse that has the earlier history of its rows. */
+  readonly formerTarget?: string | undefined;
+  /** Set if its rows come from another table. The options that protect that one, by these `names`, protect it too. */
+  readonly copyOf?:
+    | { readonly kind: 'partition' | 'replaced' | 'similar'; readonly names: readonly string[] }
+    | undefined;
+  /** Set for a table that the options choose, and that is not mirrored. */
+  readonly leftOut?: LeftOut | undefined;
+}
+
+export interface LeftOut {
+  readonly reason: string;
+  /** Changes are being missed that the user would expect in history. */
+  readonly needsAttention: boolean;
 }
 
 export interface Setup {
@@ -75,6 +89,8 @@ export interface MirrorRecord {
   readonly turn: number;
   /** History has every source transaction that committed before this. Unset until the first snapshot. */
   readonly position?: Position | undefined;
+  /** The last commit that the slot sent before that position, by its place and time. */
+  readonly lastCommit?: string | undefined;
   /** The business time of the last change or snapshot. */
   readonly time?: number | undefined;
   readonly setup: Setup;
@@ -83,9 +99,4 @@ export interface MirrorRecord {
 
 export function publicationOf({ choices, slot }: Pick<Setup, 'choices' | 'slot'>): string | undefined {
   return choices.publication ?? slot;
-}
-
-/** A table without a key is only named. Any other that is left out waits for the user to do something. */
-export function needsAttention({ leftOut, source }: KnownTable): boolean {
-  return leftOut !== undefined && source.unfit === undefined;
 }

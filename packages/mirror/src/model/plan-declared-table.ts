@@ -56,5 +56,14 @@ export function planDeclaredTable(facts: TableFacts, table: Table): TablePlan {
     refuse(
       `the source has no column "${lacking.name}", or it is generated or excluded. Remove it, or declare it as optional`,
     );
+  const { former, stored } = facts;
+  if (
+    !stored &&
+    former?.hasErased &&
+    !table.references.some((reference) => reference.table === former.table.name)
+  )
+    refuse(
+      `people have been erased from "${former.table.name}", so it needs a reference to that table to keep them out`,
+    );
   return { table, names };
 }

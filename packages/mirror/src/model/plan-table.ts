@@ -2,9 +2,10 @@ import { columnNames, typeInKey } from '@red/connectors/internal';
 import { type Column, defineTable, type Table, type ValueType } from '@red/core';
 import { foldName } from '@red/core/internal';
 import type { StoredColumn, StoredTable } from '@red/historisation';
-import { canWiden } from '@red/historisation/internal';
+import { canWiden, type TableSummary } from '@red/historisation/internal';
 import { definitionOf, inUse, renameColumns, retired } from './change-definition.js';
 import type { ColumnChoice, TableChoice } from './choices.js';
+import { withErasures } from './keep-erasures.js';
 import { blocked } from './mirror-errors.js';
 import type { Target } from './mirror-record.js';
 import { labelOf, type SourceColumn, type SourceTable } from './source-table.js';
@@ -16,6 +17,8 @@ export interface TableFacts {
   /** The source table and its target at the mirror's position, if it had this target. */
   readonly before: { readonly source: SourceTable; readonly target: Target } | undefined;
   readonly stored: StoredTable | undefined;
+  /** The table that has the earlier history of its rows. */
+  readonly former: TableSummary | undefined;
   readonly choice: TableChoice;
 }
 
@@ -42,16 +45,16 @@ interface PlannedColumn {
 /** Such keys say nothing about a row, and readers need them to join tables. */
 const plainKeyTypes: readonly ValueType[] = ['integer', 'bigint', 'uuid'];
 
-export function heldColumn(
-  { before, stored }: TableFacts,
-  { number }: SourceColumn,
-): StoredColumn | undefined {
-  return stored?.columns.find(({ id }) => id === before?.target.columns[number]);
+/** The stored column that has had a source column's values so far. One that is in doubt has none, and begins anew. */
+export function heldColumn({ before, stored }: TableFacts, column: SourceColumn): StoredColumn | undefined {
+  const { number, name, isInDoubt } = column;
+  const isNewName = before?.source.columns.find((each) => each.number === number)?.name !== name;
+  return isInDoubt && isNewName
+    ? undefined
+    : stored?.columns.find(({ id }) => id === before?.target.columns[number]);
 }
 
-/** The columns to mirror. One that `dropColumn` has removed from history stays out. */
-export function chosenColumns(facts: TableFacts): SourceColumn[] {
-  const { source, choice, before } = facts;
+export function chosenColumns({ source, choice }: TableFacts): SourceColumn[] {
   const excludedKey = source.columns.find(
     (column) => source.key.includes(column.number) && !choice.column(column).isChosen,
   );
@@ -59,11 +62,7 @@ export function chosenColumns(facts: TableFacts): SourceColumn[] {
     throw blocked(
       `Column "${excludedKey.name}" is in the key of ${labelOf(source)}, so it cannot be excluded`,
     );
-  const wasDropped = (column: SourceColumn): boolean =>
-    before?.target.columns[column.number] !== undefined && !heldColumn(facts, column);
-  return source.columns.filter(
-    (column) => !column.isGenerated && choice.column(column).isChosen && !wasDropped(column),
-  );
+  return source.columns.filter((column) => !column.isGenerated && choice.column(column).isChosen);
 }
 
 /**
@@ -104,13 +103,21 @@ export function planTable(facts: TableFacts, timeZone: string | undefined): Tabl
   const renamed = renameColumns(freed, new Map(moves));
   const kept = renamed.columns.map((column) => {
     const plan = planned.find(({ continues, name }) => continues && name === column.name);
-    return plan ? withChoice({ ...inUse(column), type: plan.type }, plan.choice) : retired(column);
+    if (!plan) return retired(column);
+    // Another source column has come under this name, and what was declared of the earlier one need not hold for it.
+    const sensitive =
+      column.sensitive || (facts.before !== undefined && plan.continues !== plan.held && !plan.inKey);
+    return withChoice({ ...inUse(column), type: plan.type, sensitive }, plan.choice);
   });
-  const added = planned.filter(({ continues }) => !continues).map((plan) => newColumn(plan, stored));
+  const added = planned.filter(({ continues }) => !continues).map((plan) => newColumn(plan, facts));
   const shown = planned.filter(({ choice }) => choice.visible).map((plan) => `${plan.name}.sensitive`);
   return {
     firstStep: aside.size > 0 ? freed : undefined,
-    table: { ...renamed, columns: [...kept, ...added], '~turnedOff': shown },
+    table: withErasures(
+      { ...renamed, columns: [...kept, ...added], '~turnedOff': shown },
+      stored ? undefined : facts.former,
+      source,
+    ),
     names,
   };
 }
@@ -166,10 +173,13 @@ function namesAside(table: Table, planned: readonly PlannedColumn[]): Map<string
 
 /** It has the protection of the column whose place or name it takes. */
 function newColumn(
-  { name, type, choice, inKey, held }: PlannedColumn,
-  stored: StoredTable | undefined,
+  { source, name, type, choice, inKey, held }: PlannedColumn,
+  { stored, former, before }: TableFacts,
 ): Column {
-  const earlier = held ?? stored?.columns.find((column) => column.name === name);
+  const earlierId = before?.target.columns[source.number];
+  const earlier = (stored ?? former?.table)?.columns.find((column) =>
+    earlierId ? column.id === earlierId : column.name === name,
+  );
   const protection = {
     personal: earlier?.personal ?? false,
     hidden: earlier?.hidden ?? false,

@@ -1,11 +1,12 @@
 import { referencesOf } from '@red/connectors/internal';
 import type { Column, Table } from '@red/core';
 import type { StoredTable } from '@red/historisation';
+import type { TableSummary } from '@red/historisation/internal';
 import { choiceOf } from './choices.js';
 import type { Choices, KnownTable, Setup, Target } from './mirror-record.js';
 import type { NamedTable } from './name-tables.js';
 import { planDeclaredTable } from './plan-declared-table.js';
-import { heldColumn, planTable, type TableFacts, type TablePlan } from './plan-table.js';
+import { planTable, type TableFacts, type TablePlan } from './plan-table.js';
 import { changedSilently, isSame, labelOf, type SourceColumn, type SourceTable } from './source-table.js';
 
 /** A table that is mirrored, with the definition that it needs. */
@@ -15,28 +16,30 @@ export interface PlannedTable extends TablePlan {
   readonly isDeclared: boolean;
 }
 
-/** What the warehouse has, and what the caller declares. */
+/** What the warehouse has, and what the user wants. */
 export interface Definitions {
-  readonly stored: readonly StoredTable[];
+  readonly stored: ReadonlyMap<string, TableSummary>;
   readonly declared: readonly Table[];
+  readonly choices: Choices;
 }
 
 /** Plans each table that has a name. `earlier` are the tables at the mirror's position. Parents come before their children. */
 export function planTables(
   tables: readonly NamedTable[],
   earlier: Setup['tables'],
-  choices: Choices,
   definitions: Definitions,
 ): PlannedTable[] {
+  const { choices } = definitions;
   const earlierSources = new Map(earlier.map(({ source }) => [source.oid, source]));
   const planned = new Map<number, PlannedTable>();
   for (const { name, ...known } of tables) {
     if (name === undefined) continue;
     const { source, target } = known;
-    const stored = definitions.stored.find((table) => table.name === name);
+    const stored = definitions.stored.get(name)?.table;
+    const former = definitions.stored.get(known.formerTarget ?? '');
     const declared = definitions.declared.find((table) => table.name === name);
     const before = target && stored && { target, source: earlierSources.get(source.oid) ?? source };
-    const facts = { name, source, before, stored, choice: choiceOf(known, tables, choices) };
+    const facts = { name, source, before, stored, former, choice: choiceOf(known, tables, choices) };
     const plan = declared ? planDeclaredTable(facts, declared) : planTable(facts, choices.timeZone);
     planned.set(source.oid, { ...plan, known, facts, isDeclared: declared !== undefined });
   }
@@ -85,7 +88,11 @@ function withForeignKeys(child: PlannedTable, all: ReadonlyMap<number, PlannedTa
 }
 
 /** The target of a table whose definition has been stored. */
-export function targetOf({ facts, names }: PlannedTable, stored: StoredTable): Target {
+export function targetOf(
+  { facts, names }: PlannedTable,
+  stored: StoredTable,
+  reversal: number | undefined,
+): Target {
   const { source, before } = facts;
   const columns: Record<number, string> = {};
   let lacksValues = false;
@@ -93,9 +100,6 @@ export function targetOf({ facts, names }: PlannedTable, stored: StoredTable): T
     const { number, filledOldRows } = column;
     const earlierId = before?.target.columns[number];
     const id = stored.columns.find(({ name }) => name === names.get(number))?.id;
-    // The id of a column that `dropColumn` has removed is kept, so that the column stays out.
-    if (id === undefined && earlierId !== undefined && !heldColumn(facts, column))
-      columns[number] = earlierId;
     if (id === undefined) continue;
     columns[number] = id;
     const isEmptyOnBothSides =
@@ -107,9 +111,10 @@ export function targetOf({ facts, names }: PlannedTable, stored: StoredTable): T
   const { name } = stored;
   // While it was out of the publication, the WAL's changes of it were not sent.
   if (!before || before.target.rows === 'none' || before.source.publishedAs !== source.publishedAs)
-    return { name, columns, rows: 'none' };
-  const isStale = lacksValues || changedSilently(before.source, source);
-  return { name, columns, rows: isStale ? 'stale' : before.target.rows };
+    return { name, columns, rows: 'none', reversal };
+  const isStale =
+    lacksValues || changedSilently(before.source, source) || reversal !== before.target.reversal;
+  return { name, columns, rows: isStale ? 'stale' : before.target.rows, reversal };
 }
 
 /** Whether the source's catalogue has changed in a way that the mirror has yet to take in. */
@@ -138,7 +143,7 @@ export function needsSnapshot(known: readonly KnownTable[], sources: readonly So
 }
 
 /** What a person should know about the columns of a table. */
-export function columnNotices({ facts, names, firstStep, isDeclared }: PlannedTable): string[] {
+export function columnNotices({ facts, names, firstStep }: PlannedTable): string[] {
   const { source, choice, name } = facts;
   const leftOut = source.columns.filter(
     (column) => !names.has(column.number) && choice.column(column).isChosen,
@@ -146,9 +151,7 @@ export function columnNotices({ facts, names, firstStep, isDeclared }: PlannedTa
   const reasonOf = ({ isGenerated }: SourceColumn): string =>
     isGenerated
       ? 'It is generated, and Postgres does not publish such columns'
-      : isDeclared
-        ? `The definition of "${name}" does not declare it`
-        : 'dropColumn has removed it from history';
+      : `The definition of "${name}" does not declare it`;
   const movedAside = firstStep?.columns.filter(({ renamedFrom }) => renamedFrom !== undefined) ?? [];
   return [
     ...leftOut.map((column) => `${labelOf(source)}.${column.name} is left out. ${reasonOf(column)}.`),

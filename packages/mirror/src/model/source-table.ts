@@ -4,6 +4,10 @@ import { canonicalJson } from '@red/core/internal';
 export interface SourceColumn extends CatalogueColumn {
   /** It was added with a default, which gave the rows that were there a value, and wrote nothing to the WAL. */
   readonly filledOldRows: boolean;
+  /** In the WAL's description of an earlier time: the name that the column has got since. */
+  readonly laterName?: string | undefined;
+  /** There too: it may be an earlier column under a new name, or another one. Nothing tells. */
+  readonly isInDoubt?: boolean | undefined;
 }
 
 /** A table of the source, with what decides whether and how the WAL shows its changes. */
@@ -14,8 +18,10 @@ export interface SourceTable extends CatalogueTable {
   /** The numbers of the columns by which the WAL names a row. */
   readonly key: readonly number[];
   readonly isPartitioned: boolean;
-  /** The data file of the table, or of each partition, by oid. */
-  readonly files: Readonly<Record<string, number>>;
+  /** The oids of the tables that it inherits from. */
+  readonly parents: readonly number[];
+  /** The data file of the table, or of each partition together with the transactions that attached it, by oid. */
+  readonly files: Readonly<Record<string, string>>;
   /** Changes whenever a column is altered in any way. */
   readonly columnsVersion: string;
   /** The values of the enums that its columns have, by oid. */

@@ -9,7 +9,7 @@ import type { SourceConnection } from './source-connection.js';
 /** The table itself, or one of the partitions that hold its rows. */
 interface Leaf {
   readonly oid: number;
-  readonly file: number;
+  readonly file: string;
   readonly quoted: string;
   readonly isLogged: boolean;
   /** The columns that the WAL has of a deleted row. Null for all. */
@@ -18,7 +18,10 @@ interface Leaf {
 }
 
 interface Facts
-  extends Pick<SourceTable, 'oid' | 'lastColumn' | 'isPartitioned' | 'columnsVersion' | 'labels'> {
+  extends Pick<
+    SourceTable,
+    'oid' | 'lastColumn' | 'isPartitioned' | 'columnsVersion' | 'labels' | 'parents'
+  > {
   readonly quoted: string;
   readonly quotedSchema: string;
   readonly owner: string;
@@ -92,12 +95,14 @@ function factsQuery(condition: Fragment, { version }: Server, publication: strin
       'labels', (select coalesce(json_object_agg(e.oid, enumlabel), '{}')
                  from pg_attribute join pg_type t on t.oid = atttypid join pg_enum e on enumtypid in (t.oid, typelem, typbasetype)
                  where attrelid = c.oid and attnum > 0 and atttypid >= ${firstUserOid}),
+      'parents', array(select inhparent::bigint from pg_inherits where inhrelid = c.oid order by 1),
       'key', array(select number from (${identityIndex(sql`c`)}) as part order by place),
       'leaves', array(
-        with recursive tree (oid) as (
-          select c.oid union all select inhrelid from tree join pg_inherits on inhparent = tree.oid and c.relkind = 'p')
+        with recursive tree (oid, attached) as (
+          select c.oid, '' union all
+          select inhrelid, attached || ' ' || i.xmin from tree join pg_inherits i on inhparent = tree.oid and c.relkind = 'p')
         select json_build_object(
-          'oid', leaf.oid::bigint, 'file', leaf.relfilenode::bigint,
+          'oid', leaf.oid::bigint, 'file', leaf.relfilenode || attached,
           'quoted', format('%s.%I', leaf.relnamespace::regnamespace, leaf.relname),
           'isLogged', leaf.relkind = 'r' and leaf.relpersistence = 'p',
           'identity', case leaf.relreplident when 'f' then null when 'n' then '{}' else array(
@@ -122,12 +127,12 @@ function sourceTable(
   server: Server,
   publication: string | undefined,
 ): SourceTable {
-  const { lastColumn, isPartitioned, columnsVersion, labels, key, leaves, publishedAs } = facts;
+  const { lastColumn, isPartitioned, columnsVersion, labels, parents, key, leaves, publishedAs } = facts;
   const filled = new Set(leaves.flatMap((leaf) => leaf.filled));
   return {
     ...table,
     columns: table.columns.map((column) => ({ ...column, filledOldRows: filled.has(column.name) })),
-    ...{ lastColumn, isPartitioned, columnsVersion, labels, key },
+    ...{ lastColumn, isPartitioned, columnsVersion, labels, parents, key },
     files: Object.fromEntries(leaves.map(({ oid, file }) => [oid, file])),
     publishedAs: publishedAs ?? undefined,
     unfit: whyUnfit(table, facts),

@@ -83,7 +83,7 @@ export async function lockTables({ connection }: Snapshot, tables: readonly Sour
   }
 }
 
-/** Which of these partitions have never had a row. */
+/** Which of these partitions are empty. */
 export async function emptyPartitions(source: SourceConnection, oids: readonly string[]): Promise<string[]> {
   if (oids.length === 0) return [];
   const rows = await source.query(

@@ -10,6 +10,7 @@ import {
   unlessCancelled,
   withLiterals,
 } from '@red/core/internal';
+import { blocked } from '../model/mirror-errors.js';
 
 /** One connection to the source. Every error is RED's own, and quotes neither a row nor a password. */
 export interface SourceConnection {
@@ -46,6 +47,10 @@ export function sourceError(error: unknown): RedError {
   const sourceCode = code === 'ERR_STREAM_PREMATURE_CLOSE' ? 'CONNECTION_CLOSED' : code;
   const reason = safeToQuote.test(sourceCode) ? `${sourceCode} (${message})` : sourceCode;
   const transient = passing.test(sourceCode) || isTransient({ code: sourceCode });
+  if (sourceCode === '22021' || sourceCode === '22P05')
+    return blocked(
+      'The source has text that is not valid in its encoding. Correct it there. If the mirror still stops, remove it and start it again',
+    );
   return new RedError(
     'SOURCE_FAILED',
     `The source database failed with the code ${reason}. Nothing is lost. Check the server, the URL and the login.`,

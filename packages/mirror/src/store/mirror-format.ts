@@ -10,6 +10,7 @@ export const mirrorFormat: Format = {
           name text primary key,
           turn integer not null,
           position pg_lsn,
+          last_commit text,
           time bigint,
           setup jsonb not null,
           health jsonb

@@ -11,7 +11,9 @@ import type { MirrorRecord, Setup } from '../model/mirror-record.js';
 import { positionOf } from '../model/position.js';
 import { hasMirrors } from './mirror-format.js';
 
-export type MirrorChange = Partial<Pick<MirrorRecord, 'position' | 'time' | 'setup' | 'health'>>;
+export type MirrorChange = Partial<
+  Pick<MirrorRecord, 'position' | 'lastCommit' | 'time' | 'setup' | 'health'>
+>;
 
 interface MirrorStore {
   /** In order of name. */
@@ -62,6 +64,7 @@ function postgresMirrors(tx: SqlTransaction): MirrorStore {
       const json = (value: object | undefined): string | null => (value ? JSON.stringify(value) : null);
       const assignments = [
         'position' in change && sql`position = ${change.position ?? null}`,
+        'lastCommit' in change && sql`last_commit = ${change.lastCommit ?? null}`,
         'time' in change && sql`time = ${change.time ?? null}`,
         'setup' in change && sql`setup = ${json(change.setup)}`,
         'health' in change && sql`health = ${json(change.health)}`,
@@ -78,11 +81,20 @@ function postgresMirrors(tx: SqlTransaction): MirrorStore {
   };
 }
 
-function recordOf({ name, turn, position, time, setup, health }: TextRow): MirrorRecord {
+function recordOf({
+  name,
+  turn,
+  position,
+  last_commit: lastCommit,
+  time,
+  setup,
+  health,
+}: TextRow): MirrorRecord {
   return {
     name: name as string,
     turn: Number(turn),
     position: position ? positionOf(position) : undefined,
+    lastCommit: lastCommit ?? undefined,
     time: time ? Number(time) : undefined,
     setup: JSON.parse(setup as string),
     health: health ? JSON.parse(health) : undefined,

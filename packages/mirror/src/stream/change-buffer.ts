@@ -11,6 +11,8 @@ export interface Batch {
   readonly end: Position;
   /** The business time of its last transaction. */
   readonly time: number | undefined;
+  /** The place and time of the last commit that the stream has had. */
+  readonly lastCommit: string | undefined;
   readonly blockCount: number;
   readonly bytes: number;
   block(index: number): Buffer;
@@ -29,6 +31,7 @@ export class ChangeBuffer {
   /** How many of those belong to transactions that have committed. */
   #committedBytes = 0;
   #endsAtCommit = false;
+  #lastCommit: string | undefined;
   #file: TemporaryFile | undefined;
 
   /** `end` and `time` are those of the last commit. */
@@ -66,7 +69,8 @@ export class ChangeBuffer {
     this.#endsAtCommit = true;
   }
 
-  commit(end: Position, time: number): void {
+  commit(end: Position, time: number, identity: string): void {
+    this.#lastCommit = identity;
     [this.end, this.time, this.#committedBytes] = [end, time, this.#bytes];
     if (this.#endsAtCommit || this.#bytes >= sizes.batchBytes) this.#seal();
     this.#endsAtCommit = false;
@@ -127,6 +131,7 @@ export class ChangeBuffer {
     this.#blocks = this.#blocks.slice(blocks.length);
     [this.#bytes, this.#committedBytes] = [this.#bytes - bytes, 0];
     return {
+      lastCommit: this.#lastCommit,
       ...{ end, time, bytes, blockCount: blocks.length },
       block(index) {
         const block = blocks[index] as Block;

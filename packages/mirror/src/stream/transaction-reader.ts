@@ -20,6 +20,8 @@ export class TransactionReader {
   firstTime: number | undefined;
   /** The id of the transaction whose messages are coming. */
   #transaction: number | undefined;
+  /** The oid of the table that was described last, unless a row has come since. */
+  #described: number | undefined;
   readonly #parser = new PgoutputPlugin({ protoVersion: 1, publicationNames: [] });
   readonly #columns = new Map<number, string>();
 
@@ -36,11 +38,12 @@ export class TransactionReader {
     // Rows stay bytes until they are loaded. The library's reader of rows would also drop a U+FEFF that begins a value.
     if (isRow(data[messageStart])) {
       this.buffer.add(data, messageStart);
+      this.#described = undefined;
       return;
     }
     const message = this.#parser.parse(data.subarray(messageStart));
     if (message.tag === 'begin') this.#begin(message, sendTime(data));
-    else if (message.tag === 'commit') this.#commit(message.commitEndLsn as Position);
+    else if (message.tag === 'commit') this.#commit(message);
     else if (message.tag === 'relation') this.#describe(message);
     else if (message.tag === 'truncate') this.#truncate(message);
   }
@@ -66,9 +69,10 @@ export class TransactionReader {
     this.buffer.add(beginEntry(time));
   }
 
-  #commit(end: Position): void {
+  #commit({ commitLsn, commitEndLsn, commitTime }: Pgoutput.MessageCommit): void {
+    const end = commitEndLsn as Position;
     this.#transaction = undefined;
-    this.buffer.commit(end, this.time as number);
+    this.buffer.commit(end, this.time as number, `${commitLsn} ${commitTime}`);
     this.passTo(end);
   }
 
@@ -79,6 +83,8 @@ export class TransactionReader {
       typeOid: typeOid >>> 0,
       inKey: replicaIdentity !== 'full' && (flags & 1) === 1,
     }));
+    const follows = this.#described;
+    this.#described = oid;
     const [before, now] = [this.#columns.get(oid), JSON.stringify(logged)];
     // The server also repeats them after an ANALYZE.
     if (before === now) return;
@@ -86,11 +92,12 @@ export class TransactionReader {
     if (before !== undefined) this.buffer.isolate();
     this.#columns.set(oid, now);
     this.buffer.add(
-      tableEntry('columns', oid, { transaction: this.#transaction as number, columns: logged }),
+      tableEntry('columns', oid, { transaction: this.#transaction as number, follows, columns: logged }),
     );
   }
 
   #truncate({ relations }: Pgoutput.MessageTruncate): void {
+    this.#described = undefined;
     this.buffer.isolate();
     for (const relation of relations)
       if (relation) this.buffer.add(tableEntry('truncate', relation.relationOid >>> 0));

@@ -1,0 +1,111 @@
+import { erase } from '@red/gdpr';
+import { versions } from '@red/historisation';
+import { grant, readAs } from '@red/security-views';
+import { describe, expect, test } from 'vitest';
+import { memoryContents, openMemory } from '../../../test/support/adapters.js';
+import { canMirror, catchUp, rowsOf, tableOf, useSourceServer } from './support/source.js';
+
+const openSource = useSourceServer();
+
+const users = `
+  create table users (id int primary key, email text, card text, note text);
+  insert into users values (1, 'ann@example.com', 'CARD-1', 'a'), (2, 'bob@example.com', 'CARD-2', 'b')`;
+
+/** A mirror that leaves the cards out, and from which Ann has been erased. */
+async function withoutAnn(statements = '', options = {}) {
+  const [db, source] = [await openMemory(), await openSource(`${users}; ${statements}`)];
+  await catchUp(db, source, { exclude: ['users.card'], personal: ['users.email'], ...options });
+  await erase(db, await tableOf(db, 'users'), { id: 1 });
+  const leaks = () => JSON.stringify(memoryContents(db)).match(/ann@|CARD-\d/g);
+  return { db, source, leaks };
+}
+
+describe.runIf(canMirror)('a mirror keeps excluded columns and erased people out', () => {
+  test("of a migration's copy, of the table that it replaces, and of one that inherits", async () => {
+    const { db, source, leaks } = await withoutAnn();
+    await source.run(`
+      create table users_new (like users including all); insert into users_new select * from users;
+      create table staff (primary key (id)) inherits (users); insert into staff values (3, 'cy@example.com', 'CARD-3')`);
+    expect(await catchUp(db, source)).toMatchObject({
+      state: 'incomplete',
+      reason: expect.stringMatching(/users_new is left out. It looks like a copy of "users"/),
+      tables: ['staff', 'users'],
+    });
+    await source.run(
+      "alter table users rename to users_old; alter table users_new rename to users; update users set note = 'new'",
+    );
+    expect(await catchUp(db, source)).toMatchObject({ state: 'up to date', tables: ['staff', 'users'] });
+    expect(await rowsOf(db, 'users')).toEqual([{ id: 2, email: 'bob@example.com', note: 'new' }]);
+
+    await catchUp(db, source, { rename: { users_old: 'archive' } });
+    expect((await rowsOf(db, 'archive')).map(({ email }) => email)).toEqual([null, 'bob@example.com']);
+    expect(leaks()).toBeNull();
+  });
+
+  test('of a detached partition', async () => {
+    const { db, source, leaks } = await withoutAnn(
+      `create table orders (id int primary key, buyer int references users, ship text, card text) partition by range (id);
+       create table early partition of orders default; insert into orders values (1, 1, 'to ann@home', 'CARD-4')`,
+      { exclude: ['users.card', 'orders.card'], personal: ['users.email', 'orders.ship'] },
+    );
+    await source.run('alter table orders detach partition early');
+    expect(await catchUp(db, source)).toMatchObject({ state: 'up to date', tables: ['orders', 'users'] });
+    await catchUp(db, source, { rename: { early: 'early' } });
+    expect([await rowsOf(db, 'early'), leaks()]).toEqual([[{ id: 1, buyer: null, ship: null }], null]);
+  });
+
+  test('of a new history under another key, or else it stops', async () => {
+    const { db, source, leaks } = await withoutAnn('create table other (id int primary key)', {
+      personal: [],
+    });
+    await source.run(
+      'alter table users drop constraint users_pkey, add tenant int not null default 7, add primary key (tenant, id)',
+    );
+    await expect(catchUp(db, source)).rejects.toThrow(/option rename/);
+    await catchUp(db, source, { rename: { users: 'members' }, exclude: ['other'] });
+    await source.run("update users set email = 'ann@again.example.com' where id = 1");
+    await catchUp(db, source);
+    expect([(await rowsOf(db, 'members')).map(({ email }) => email), leaks()]).toEqual([
+      [null, 'bob@example.com'],
+      null,
+    ]);
+
+    const second = await withoutAnn();
+    await second.source.run('alter table users drop id, add primary key (email)');
+    await expect(catchUp(second.db, second.source, { rename: { users: 'members' } })).rejects.toThrow(
+      /would bring them back/,
+    );
+    expect(second.leaks()).toBeNull();
+  });
+
+  test('of a column that a migration has copied them to meanwhile', async () => {
+    const { db, source, leaks } = await withoutAnn();
+    await source.run(
+      'alter table users add card2 text; update users set card2 = card',
+      'alter table users drop card; alter table users rename card2 to card',
+    );
+    await catchUp(db, source);
+    expect(leaks()).toBeNull();
+  });
+
+  test('and shows no new column as the visible one whose place it has taken', async () => {
+    const [db, source] = [await openMemory(), await openSource(users)];
+    await catchUp(db, source, { visible: ['users.note', 'users.email'] });
+    await grant(db, { role: 'analyst', table: 'users' });
+    await source.run(
+      "alter table users drop note, add ssn text; update users set ssn = 'SECRET' where id = 1",
+      'alter table users rename ssn to tax_id',
+    );
+    await catchUp(db, source);
+    await source.run(
+      "alter table users drop email, add email text; update users set email = 'SECRET' where id = 1",
+    );
+    await catchUp(db, source);
+
+    const [table, reader] = [await tableOf(db, 'users'), { roles: ['analyst'] }];
+    expect(
+      JSON.stringify([await readAs(db, reader, table), await versions(db, table, { id: 1 }, { reader })]),
+    ).not.toContain('SECRET');
+    expect((await rowsOf(db, 'users'))[0]).toMatchObject({ tax_id: 'SECRET', email: 'SECRET' });
+  });
+});
