@@ -4,8 +4,9 @@ import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { chooseTables } from './follow/choose-tables.js';
 import { proposeMirror } from './follow/find-mirror.js';
-import { checkCall, type MirrorSettings, settingsShape, wishesOf } from './mirror-options.js';
+import { checkCall, settingsShape, wishesOf } from './mirror-options.js';
 import { type LeftOutTable, tablesOf } from './model/judge-health.js';
+import type { MirrorSettings } from './model/mirror-settings.js';
 import { planTables } from './model/plan-tables.js';
 import { withSource } from './source/with-source.js';
 

@@ -1,21 +1,11 @@
+import type { MirrorSettings } from './mirror-settings.js';
 import type { Position } from './position.js';
 import type { SourceTable } from './source-table.js';
 
-/** The options that a mirror remembers, so that one which is left out of a later call stays as it was. */
-export interface Choices {
-  readonly schemas?: readonly string[] | undefined;
-  readonly include?: readonly string[] | undefined;
-  readonly exclude?: readonly string[] | undefined;
-  readonly personal?: readonly string[] | undefined;
-  readonly visible?: readonly string[] | undefined;
-  readonly asText?: readonly string[] | undefined;
-  readonly rename?: Readonly<Record<string, string>> | undefined;
+/** The options that a mirror remembers from call to call. */
+export interface Choices extends Omit<MirrorSettings, 'name' | 'tables' | 'reset'> {
   /** The tables for which a call has given a definition. */
   readonly declared?: readonly string[] | undefined;
-  readonly timeZone?: string | undefined;
-  readonly publication?: string | undefined;
-  readonly maxLagSeconds?: number | undefined;
-  readonly maxWalMegabytes?: number | undefined;
 }
 
 /** The table of the warehouse that a source table goes to. */

@@ -135,7 +135,7 @@ function sourceTable(
     ...{ lastColumn, isPartitioned, columnsVersion, labels, parents, key },
     files: Object.fromEntries(leaves.map(({ oid, file }) => [oid, file])),
     publishedAs: publishedAs ?? undefined,
-    unfit: whyUnfit(table, facts),
+    unfit: whyUnfit(table, facts, server),
     forbidden: whyForbidden(facts, server, publication),
   };
 }
@@ -144,6 +144,7 @@ function sourceTable(
 function whyUnfit(
   { columns, primaryKey }: CatalogueTable,
   { key, leaves, quoted }: Facts,
+  { version }: Server,
 ): string | undefined {
   const keyColumns = columns.filter(({ number }) => key.includes(number));
   if (key.length === 0)
@@ -154,6 +155,13 @@ function whyUnfit(
     return 'Its key has a generated column, which Postgres does not publish';
   const unlogged = leaves.find(({ isLogged }) => !isLogged);
   if (unlogged) return `${unlogged.quoted} is unlogged or foreign, so its changes are not in the WAL`;
+  // From Postgres 18 on, the application could not update such a table once it is published.
+  const whole =
+    version >= 180_000 &&
+    columns.some(({ isGenerated }) => isGenerated) &&
+    leaves.find(({ identity }) => !identity);
+  if (whole)
+    return `It has a generated column and REPLICA IDENTITY FULL. Run ALTER TABLE ${whole.quoted} REPLICA IDENTITY DEFAULT`;
   const blind = leaves.find(
     ({ identity }) => identity && !keyColumns.every(({ name }) => identity.includes(name)),
   );
