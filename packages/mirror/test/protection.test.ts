@@ -2,7 +2,7 @@ import { erase } from '@red/gdpr';
 import { versions } from '@red/historisation';
 import { grant, readAs } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
-import { memoryContents, openMemory } from '../../../test/support/adapters.js';
+import { memoryContents, onEveryAdapter, openMemory } from '../../../test/support/adapters.js';
 import { canMirror, catchUp, rowsOf, tableOf, useSourceServer } from './support/source.js';
 
 const openSource = useSourceServer();
@@ -40,6 +40,26 @@ describe.runIf(canMirror)('a mirror keeps excluded columns and erased people out
     await catchUp(db, source, { rename: { users_old: 'archive' } });
     expect((await rowsOf(db, 'archive')).map(({ email }) => email)).toEqual([null, 'bob@example.com']);
     expect(leaks()).toBeNull();
+  });
+
+  onEveryAdapter('when the source changes their key', (open) => {
+    test('of the new key, and of the rows that refer to it', async () => {
+      const source = await openSource(`${users};
+        create table orders (id int primary key, buyer int references users on update cascade, ship text);
+        insert into orders values (1, 1, 'to Ann'), (2, 2, 'to Bob')`);
+      const db = await open();
+      await catchUp(db, source, { personal: ['users.email', 'orders.ship'] });
+      await erase(db, await tableOf(db, 'users'), { id: 1 });
+      await source.run('update users set id = id + 10', 'update users set id = id + 10');
+      await catchUp(db, source);
+      await source.run("update users set note = 'later'");
+      await catchUp(db, source);
+      expect(await rowsOf(db, 'users')).toMatchObject([{ id: 22, note: 'later' }]);
+      const orders = await tableOf(db, 'orders');
+      expect((await versions(db, orders, { id: 1 })).map(({ row }) => row)).toEqual([
+        { id: 1, buyer: null, ship: null },
+      ]);
+    });
   });
 
   test('of a detached partition', async () => {

@@ -92,6 +92,7 @@ export {
   readSecuredTable,
 } from '../read/secured/read-secured-table.js';
 export { type TableSummary, tableSummaries } from '../read/table-summaries.js';
+export { followErasedKeys, type KeyChange } from '../repair/follow-erased-keys.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';

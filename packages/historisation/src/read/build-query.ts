@@ -84,6 +84,16 @@ export function encodeKey({ shape, layout }: Columns, key: object): string {
   return layout.keyOf(fields);
 }
 
+/** Gives nothing for a key that does not fit its columns. */
+export function encodeKeyIfValid(scope: Columns, key: object): string | undefined {
+  try {
+    return encodeKey(scope, key);
+  } catch (error) {
+    if (error instanceof RedError) return undefined;
+    throw error;
+  }
+}
+
 /** The `bsk` of keys that a caller gave as objects. */
 export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(number | undefined)[]> {
   const encoded = keys.map((key) => encodeKey(scope, key));

@@ -1,8 +1,8 @@
-import { type Database, RedError, type Table } from '@red/core';
+import type { Database, Table } from '@red/core';
 import type { RejectRecord } from '../model/records/records.js';
-import { bsksOf, encodeKey } from './build-query.js';
+import { bsksOf, encodeKeyIfValid } from './build-query.js';
 import { type Reject, showReject } from './rejects.js';
-import { type ReadScope, withTable } from './with-table.js';
+import { withTable } from './with-table.js';
 
 /** What a table has of one key. */
 export interface PresentState {
@@ -27,7 +27,7 @@ export async function presentStates(
     const { stores, layout, shape } = scope;
     const hasRejects = (await stores.rejects.find({ open: true, limit: 1 })).length > 0;
     if (!hasRejects && which === 'if rejected') return [];
-    const valid = keys.filter((key) => fits(scope, key));
+    const valid = keys.filter((key) => encodeKeyIfValid(scope, key) !== undefined);
     const found = await bsksOf(scope, valid);
     const bsks = new Map(valid.map((key, index) => [key, found[index]]));
     const known = found.filter((bsk) => bsk !== undefined);
@@ -55,14 +55,4 @@ export async function presentStates(
     });
   });
   return states ?? [];
-}
-
-function fits(scope: ReadScope, key: object): boolean {
-  try {
-    encodeKey(scope, key);
-    return true;
-  } catch (error) {
-    if (error instanceof RedError) return false;
-    throw error;
-  }
 }

@@ -1,4 +1,5 @@
 import { batchedRows } from '@red/connectors/internal';
+import { followErasedKeys, type KeyChange } from '@red/historisation/internal';
 import type { KnownTable, Setup, Target } from '../model/mirror-record.js';
 import type { SourceTable } from '../model/source-table.js';
 import type { MirrorChange } from '../store/mirror-store.js';
@@ -87,7 +88,12 @@ function tableLoad(
     return { fields: placed, blanks, key: table.key };
   });
   const changes = (): Iterable<RowChange[]> => tableChanges(batch, oid, survey, layouts);
+  function* keyChanges(): Generator<KeyChange[]> {
+    for (const block of changes())
+      yield block.flatMap(({ ended, record }) => (ended && record ? [[ended, record] as const] : []));
+  }
   async function* records(): AsyncGenerator<Fields[]> {
+    if (survey.mayChangeKeys) await followErasedKeys(run.db, table, keyChanges);
     for await (const block of survey.lacksValues
       ? completeRows(run.db, table, changes, survey.mayMoveValues)
       : changes()) {

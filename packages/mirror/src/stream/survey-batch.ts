@@ -11,6 +11,8 @@ export interface TableSurvey {
   readonly descriptions: Description[];
   rows: number;
   truncates: number;
+  /** An update may have changed its key. */
+  mayChangeKeys: boolean;
   /** An update lacks a TOAST value. */
   lacksValues: boolean;
   /** Such an update may have changed its key too. */
@@ -36,6 +38,7 @@ export function surveyBatch(batch: Batch): Map<number, TableSurvey> {
           descriptions: [],
           rows: 0,
           truncates: 0,
+          mayChangeKeys: false,
           lacksValues: false,
           mayMoveValues: false,
         };
@@ -45,7 +48,9 @@ export function surveyBatch(batch: Batch): Map<number, TableSurvey> {
       if (kind === kinds.columns) table.descriptions.push(descriptionAt(block, start, end));
       else if (kind === kinds.truncate) table.truncates++;
       else table.rows++;
-      if (kind !== kinds.update || !lacksValue(block, start, end)) return;
+      if (kind !== kinds.update) return;
+      table.mayChangeKeys ||= hasOldTuple(block, start);
+      if (!lacksValue(block, start, end)) return;
       table.lacksValues = true;
       table.mayMoveValues ||= hasOldTuple(block, start);
     });

@@ -1,5 +1,6 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
+export { addAlias } from '../domain/add-alias.js';
 export { isErasedName } from '../model/erased-keys.js';
 export type { StoredSecret } from '../model/erasure-secret.js';
 export { keySizes } from '../model/key-sizes.js';
