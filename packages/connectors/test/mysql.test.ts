@@ -1,3 +1,4 @@
+import { inferTable } from '@red/connectors';
 import { mysql } from '@red/connectors/mysql';
 import { defineTable, inMemory } from '@red/core';
 import { historise, historiseAll, read } from '@red/historisation';
@@ -25,6 +26,39 @@ describe.skipIf(!hasMariadb)('a MySQL source (MariaDB server)', () => {
   afterAll(async () => {
     await admin?.end();
     await server?.stop();
+  });
+
+  test('gives inferTable its types, key and references from the catalogue', async () => {
+    await run(`
+      create table places (zip char(5), country char(2), primary key (country, zip));
+      create table \`peo'ple\` (
+        id int unsigned primary key, boss int unsigned, zip char(5), country char(2), home char(2), pay decimal(9, 2),
+        big bigint unsigned, since datetime, doc json, kind enum('a'),
+        foreign key (boss) references \`peo'ple\` (id), foreign key (home) references places (country),
+        constraint place foreign key (country, zip) references places (country, zip));
+      insert into \`peo'ple\` (id, zip, big, doc) values (4294967295, '12345', 18446744073709551615, '[1]')`);
+    const source = mysql(server.url, { table: "test.peo'ple" });
+    const definition = await inferTable(source);
+    expect(definition).toEqual({
+      name: "peo'ple",
+      key: ['id'],
+      columns: {
+        ...{
+          id: 'bigint',
+          boss: { type: 'bigint', references: "peo'ple" },
+          zip: 'text',
+          country: 'text',
+          home: 'text',
+        },
+        ...{ pay: 'numeric', big: 'numeric', since: 'timestamp', doc: 'json', kind: 'text' },
+      },
+      references: { place: { table: 'places', columns: ['country', 'zip'] } },
+    });
+    expect((await historise(inMemory(), defineTable(definition), source)).counts).toMatchObject({
+      added: 1,
+      rejected: 0,
+    });
+    expect((await inferTable(mysql(server.url, { table: 'places' }))).key).toEqual(['country', 'zip']);
   });
 
   test("gives exact text whatever the server's settings and the client's options", async () => {

@@ -1,6 +1,7 @@
 import type { ColumnDefinition, Reference, TableDefinition, ValueType } from '@red/core';
 import { foldName } from '@red/core/internal';
-import type { CatalogueColumn, CatalogueTable, ForeignKey } from './catalogue-table.js';
+import type { CatalogueColumn, ForeignKey } from './catalogue-table.js';
+import type { DescribedTable } from './described-source.js';
 import { usableColumnName, usableTableName } from './names.js';
 
 /** A foreign key's parent, as RED has it. */
@@ -71,7 +72,7 @@ export function withReferences(
 
 /** The definition that a table's catalogue entry gives. `key` has the numbers of its columns. */
 export function proposeDefinition(
-  table: CatalogueTable,
+  table: DescribedTable,
   key: readonly number[],
   name?: string,
 ): TableDefinition {
@@ -91,9 +92,13 @@ export function proposeDefinition(
     ),
   };
   const hasOwnKey = key.join() === table.primaryKey.join();
-  const parentOf = ({ parentOid, parentName, parentTypes }: ForeignKey): Parent | undefined => {
+  const parentOf = ({
+    isToItself,
+    parentName,
+    parentTypes,
+  }: DescribedTable['foreignKeys'][number]): Parent | undefined => {
     const keyTypes = parentTypes.map(typeInKey);
-    if (parentOid !== table.oid) return { name: usableTableName(parentName), keyTypes };
+    if (!isToItself) return { name: usableTableName(parentName), keyTypes };
     return hasOwnKey ? { name: ownName, keyTypes } : undefined;
   };
   return withReferences(

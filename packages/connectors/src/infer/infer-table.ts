@@ -9,8 +9,7 @@ import {
   signalOption,
 } from '@red/core/internal';
 import { z } from 'zod';
-import type { CatalogueTable } from '../catalogue/catalogue-table.js';
-import { type DescribedSource, describeTable } from '../catalogue/described-source.js';
+import { type DescribedSource, type DescribedTable, describeTable } from '../catalogue/described-source.js';
 import { usableColumnName, usableTableName, words } from '../catalogue/names.js';
 import { proposeDefinition } from '../catalogue/propose-definition.js';
 import { fitsLog, keyOfDeletions } from './log-key.js';
@@ -56,7 +55,7 @@ export async function inferTable(source: Source, options: InferOptions = {}): Pr
 /** The numbers of the key's columns. The rows are read only if neither the caller nor the catalogue names a key. */
 async function keyOfDescribed(
   source: Source,
-  { columns, primaryKey }: CatalogueTable,
+  { columns, primaryKey }: DescribedTable,
   options: InferOptions,
 ): Promise<readonly number[]> {
   if (!options.key && primaryKey.length > 0) return primaryKey;

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { RedError, type ValueType } from '@red/core';
 import client, { type FieldPacket } from 'mysql2';
 import { bytesAsText, shortestFloat } from '../values/postgres-text.js';
 
@@ -22,6 +22,29 @@ function typeOf({ columnType }: FieldPacket): string {
 
 export function canBeCursor(field: FieldPacket): boolean {
   return cursorType.test(typeOf(field));
+}
+
+const unsignedFlag = 32;
+
+/** Any other type is stored as its text. */
+const valueTypes: readonly (readonly [RegExp, ValueType])[] = [
+  [/^(?:TINY|SHORT|INT24|LONG|YEAR)$/, 'integer'],
+  [/^LONGLONG$/, 'bigint'],
+  [/^(?:(?:NEW)?DECIMAL|BIT)$/, 'numeric'],
+  [/^(?:FLOAT|DOUBLE)$/, 'double'],
+  [/^DATE$/, 'date'],
+  [/^(?:DATETIME|TIMESTAMP)$/, 'timestamp'],
+  [/^JSON$/, 'json'],
+  [/^GEOMETRY$/, 'geometry'],
+];
+
+export function valueTypeOf(field: FieldPacket): ValueType {
+  const type = typeOf(field);
+  if (Number(field.flags) & unsignedFlag && type === 'LONG') return 'bigint';
+  if (Number(field.flags) & unsignedFlag && type === 'LONGLONG') return 'numeric';
+  // MariaDB's JSON is a text with a mark.
+  if (field.extendedFormat === 'json') return 'json';
+  return valueTypes.find(([pattern]) => pattern.test(type))?.[1] ?? 'text';
 }
 
 export function mysqlColumn(field: FieldPacket): MysqlColumn {

@@ -13,6 +13,7 @@ import { queryTextSchema, type SqlOptions, sqlLabel, sqlShape, tableOrQuery } fr
 import { jsonText } from '../values/json-text.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
 import type { MysqlTarget } from './connection-options.js';
+import { describeMysqlTable } from './describe-table.js';
 import { canBeCursor, type MysqlColumn, mysqlColumn, quoteName } from './mysql-column.js';
 import { openConnection } from './open-connection.js';
 
@@ -81,6 +82,7 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
     snapshotKey: server,
     valueFormat: { decimalMark: '.' },
     batches,
+    describe: table && ((signal) => describeMysqlTable(target, table, signal)),
     failure: (error) => mysqlFailure(label, error),
   });
 }

@@ -2,7 +2,7 @@ import { createConnection, isIP, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { unlessCancelled } from '@red/core/internal';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
-import type { ReadContext } from '../remote/read-context.js';
+import type { ConnectionContext } from '../remote/read-context.js';
 import type { SourceActivity } from '../remote/source-activity.js';
 import { connectionOptions, type MysqlTarget } from './connection-options.js';
 import { readActivity } from './read-activity.js';
@@ -28,7 +28,7 @@ const openingStatements = [
 ];
 const asBytes = { typeCast: false, rowsAsArray: true, nestTables: false, namedPlaceholders: false };
 
-export async function openConnection(target: MysqlTarget, read: ReadContext): Promise<MysqlConnection> {
+export async function openConnection(target: MysqlTarget, read: ConnectionContext): Promise<MysqlConnection> {
   const [options, withoutTls] = connectionOptions(target);
   try {
     return await connect(options, read);
@@ -56,7 +56,7 @@ function nameToVerify(host: string, { ssl }: ConnectionOptions): string {
   return isIP(host) && typeof ssl === 'object' && ssl.verifyIdentity ? `${host}.` : host;
 }
 
-async function connect(options: ConnectionOptions, read: ReadContext): Promise<MysqlConnection> {
+async function connect(options: ConnectionOptions, read: ConnectionContext): Promise<MysqlConnection> {
   const { signal, cursorReading, shared } = read;
   let socket: Socket | undefined;
   const host = hostOf(options);

@@ -1,6 +1,6 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { openPool, raw, type TextRow, textQuery } from '@red/core/internal';
-import type { ReadContext } from '../remote/read-context.js';
+import type { ConnectionContext } from '../remote/read-context.js';
 import { isWarehouse, type Pool, type PostgresTarget } from './postgres-target.js';
 import { type ActivityOf, readActivity } from './read-activity.js';
 
@@ -14,8 +14,6 @@ export interface Session {
   end(): Promise<void>;
 }
 
-type SessionContext = Pick<ReadContext, 'signal' | 'shared' | 'cursorReading'>;
-
 /** Unless row security is accepted, a query fails if a policy would hide rows from it. */
 export const settingsOf = (acceptRowSecurity: boolean): string => `
   select set_config(name, value, true)
@@ -27,7 +25,7 @@ export const settingsOf = (acceptRowSecurity: boolean): string => `
 export async function openSession(
   target: PostgresTarget,
   settings: string,
-  read: SessionContext,
+  read: ConnectionContext,
 ): Promise<Session> {
   if (isWarehouse(target)) return warehouseSession(target, settings, read);
   if (typeof target !== 'string') return poolSession(target, settings, read);
@@ -40,7 +38,7 @@ export async function openSession(
   return { ...session, end: () => session.end().then(() => pool.end()) };
 }
 
-async function poolSession(pool: Pool, settings: string, read: SessionContext): Promise<Session> {
+async function poolSession(pool: Pool, settings: string, read: ConnectionContext): Promise<Session> {
   const { signal, shared, cursorReading } = read;
   // All sessions that are shared take the snapshot of the first.
   const leader = shared?.values().next().value as Session | undefined;
@@ -65,7 +63,11 @@ async function poolSession(pool: Pool, settings: string, read: SessionContext): 
   }
 }
 
-async function warehouseSession(db: SqlDatabase, settings: string, read: SessionContext): Promise<Session> {
+async function warehouseSession(
+  db: SqlDatabase,
+  settings: string,
+  read: ConnectionContext,
+): Promise<Session> {
   const inSnapshot = <T>(work: (tx: SqlTransaction) => Promise<T>, signal?: AbortSignal): Promise<T> =>
     db.transaction((tx) => tx.script(raw(settings)).then(() => work(tx)), { snapshot: true, signal });
 

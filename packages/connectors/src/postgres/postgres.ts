@@ -1,9 +1,7 @@
 import { type Fragment, identifier, type RedError, sql } from '@red/core';
-import { advise, checkInput, join, raw, remedy, sqlStateOf, throwIfCancelled } from '@red/core/internal';
+import { advise, checkInput, join, raw, remedy, sqlStateOf } from '@red/core/internal';
 import { z } from 'zod';
-import { type DescribedSource, describeTable } from '../catalogue/described-source.js';
 import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
-import { anySignal } from '../remote/read-context.js';
 import { readFailure, remoteError } from '../remote/remote-error.js';
 import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { queryTextSchema, type SqlOptions, sqlLabel, sqlShape, tableOrQuery } from '../remote/sql-options.js';
@@ -51,22 +49,12 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): RowSou
     valueFormat: { decimalMark: '.' },
     batches: (context) =>
       fetchRows(target, { label, query, cursorColumn: cursor?.column, acceptRowSecurity }, context),
+    describe: table && ((signal) => describeRelation(target, relation, signal)),
     failure: (error) => postgresFailure(label, error),
   });
-  const described: DescribedSource = table
-    ? {
-        [describeTable]: (signal) =>
-          describeRelation(target, relation, columns, anySignal(options.signal, signal)).catch(
-            (error: unknown) => {
-              throwIfCancelled(anySignal(options.signal, signal));
-              throw postgresFailure(label, error);
-            },
-          ),
-      }
-    : {};
-  const inDatabase = isWarehouse(target) &&
-    !cursor && { inDatabase: { db: target, query, acceptsRowSecurity: acceptRowSecurity } };
-  return { ...source, ...described, ...inDatabase };
+  return isWarehouse(target) && !cursor
+    ? { ...source, inDatabase: { db: target, query, acceptsRowSecurity: acceptRowSecurity } }
+    : source;
 }
 
 /** Prisma's URLs name the default schema in the parameter `schema`. */

@@ -14,6 +14,9 @@ export interface ReadContext {
   setHeader(names: readonly string[]): void;
 }
 
+/** What opening a connection needs of that. */
+export type ConnectionContext = Pick<ReadContext, 'signal' | 'shared' | 'cursorReading'>;
+
 export function anySignal(...signals: (AbortSignal | undefined)[]): AbortSignal {
   return AbortSignal.any(signals.filter((signal) => signal !== undefined));
 }

@@ -9,6 +9,12 @@ import {
   throwIfCancelled,
   type ValueFormat,
 } from '@red/core/internal';
+import {
+  type DescribedSource,
+  type DescribedTable,
+  describeTable,
+  withColumns,
+} from '../catalogue/described-source.js';
 import { batchedRows } from '../values/batched-rows.js';
 import { jsonText } from '../values/json-text.js';
 import type { Row } from '../values/row-maker.js';
@@ -38,17 +44,39 @@ interface Connector {
   batches(context: ReadContext): AsyncIterable<readonly Row[]>;
   /** Converts a value of the cursor column that is not itself a time or a number, such as an ObjectId. */
   cursorValue?(value: unknown): unknown;
+  /** For a table of a database: its entry in the catalogue. */
+  readonly describe?: ((signal: AbortSignal) => Promise<DescribedTable | undefined>) | undefined;
   /** Turns a client's error into one that is safe to log. Without it, errors are passed on as they are. */
   failure?(error: unknown): RedError;
 }
 
 export function remoteSource(
-  options: RemoteOptions & { readonly cursor?: CursorOptions | undefined },
+  options: RemoteOptions & {
+    readonly cursor?: CursorOptions | undefined;
+    readonly columns?: readonly string[] | undefined;
+  },
   connector: Connector,
 ): RowSource | CursorSource {
   const { label, valueFormat, cursorValue } = connector;
   const { cursor, timeZone } = options;
   const snapshotKey = (): unknown => connector.snapshotKey;
+
+  function safeError(error: unknown, signal: AbortSignal | undefined): unknown {
+    throwIfCancelled(signal);
+    // RED's own errors are safe, unless they quote the message of a Postgres server.
+    const isSafe = error instanceof RedError && sqlStateOf(error) === undefined;
+    return isSafe ? error : (connector.failure?.(error) ?? error);
+  }
+
+  const described: DescribedSource = {
+    async [describeTable](given) {
+      const signal = anySignal(options.signal, given);
+      const table = await connector.describe?.(signal).catch((error: unknown) => {
+        throw safeError(error, signal);
+      });
+      return table && withColumns(table, options.columns);
+    },
+  };
 
   function rowSource(read: Pick<ReadContext, 'signal' | 'cursorReading' | 'shared'>): RowSource {
     const { signal, cursorReading } = read;
@@ -73,18 +101,16 @@ export function remoteSource(
             throwIfCancelled(signal);
           }
         } catch (error) {
-          throwIfCancelled(signal);
-          // RED's own errors are safe, unless they quote the message of a Postgres server.
-          const isSafe = error instanceof RedError && sqlStateOf(error) === undefined;
-          throw isSafe ? error : (connector.failure?.(error) ?? error);
+          throw safeError(error, signal);
         }
       }),
     };
   }
 
-  if (!cursor) return rowSource({ signal: options.signal });
+  if (!cursor) return { ...rowSource({ signal: options.signal }), ...described };
   const digest = createHash('sha256').update(jsonText(connector.identity)).digest('hex').slice(0, 16);
   return {
+    ...described,
     cursorName: cursor.name ?? `${cursor.column}@${digest}`,
     snapshotKey,
     since(committed, loadSignal, last) {
