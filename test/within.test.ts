@@ -524,11 +524,11 @@ describe.skipIf(!serverUrl)('within', () => {
 
 test('every setting that a package changes is one that within puts back', () => {
   const sources = readdirSync(join(root, 'packages'))
-    .filter((name) => name !== 'connectors')
+    .filter((name) => name !== 'connectors' && name !== 'mirror')
     .flatMap((name) => {
       const folder = join(root, 'packages', name, 'src');
       const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.ts'));
-      // A copy refuses a joined handle, and psql runs the text of a script.
+      // A copy refuses a joined handle, as a mirror does, and psql runs the text of a script.
       return files
         .filter((file) => !file.startsWith('copy') && !file.endsWith('script-text.ts'))
         .map((file) => readFileSync(join(folder, file), 'utf8'));
