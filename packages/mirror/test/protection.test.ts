@@ -1,5 +1,6 @@
+import { defineTable } from '@red/core';
 import { erase } from '@red/gdpr';
-import { versions } from '@red/historisation';
+import { dropColumn, versions } from '@red/historisation';
 import { grant, readAs } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
 import { memoryContents, onEveryAdapter, openMemory } from '../../../test/support/adapters.js';
@@ -40,6 +41,50 @@ describe.runIf(canMirror)('a mirror keeps excluded columns and erased people out
     await catchUp(db, source, { rename: { users_old: 'archive' } });
     expect((await rowsOf(db, 'archive')).map(({ email }) => email)).toEqual([null, 'bob@example.com']);
     expect(leaks()).toBeNull();
+  });
+
+  test.each([{ exclude: ['users_new'] }, { rename: { users_new: 'users_new' } }])(
+    'of a copy that is swapped in by two steps, after %j',
+    async (options) => {
+      const { db, source } = await withoutAnn();
+      await source.run(
+        'create table users_new (like users including all); insert into users_new select * from users',
+      );
+      await catchUp(db, source);
+      await catchUp(db, source, options);
+      await source.run('alter table users rename to users_old');
+      await catchUp(db, source);
+      await source.run("alter table users_new rename to users; update users set note = 'new'");
+      expect(await catchUp(db, source)).toMatchObject({ state: 'up to date', tables: ['users'] });
+      expect(await rowsOf(db, 'users')).toEqual([{ id: 2, email: 'bob@example.com', note: 'new' }]);
+    },
+  );
+
+  test('of the new history of a table with a kept definition, also in a later erasure and after reset', async () => {
+    const [db, source] = [await openMemory(), await openSource(users)];
+    const columns = { id: 'integer', email: { type: 'text', personal: true }, note: 'text' };
+    const tables = [defineTable({ name: 'users', key: ['id'], businessTime: 'timestamp', columns })];
+    await catchUp(db, source, { tables });
+    await source.run('alter table users drop constraint users_pkey, add primary key (note, id)');
+    await catchUp(db, source, { rename: { users: 'members' } });
+    await erase(db, tables[0], { id: 1 });
+    await catchUp(db, source, { rename: { users: 'members' }, reset: true });
+    expect((await rowsOf(db, 'members')).map(({ email }) => email)).toEqual([null, 'bob@example.com']);
+    expect(JSON.stringify(memoryContents(db))).not.toMatch(/ann@|CARD-\d/);
+  });
+
+  test('of a definition that still has a column which dropColumn has removed', async () => {
+    const [db, source] = [await openMemory(), await openSource(users)];
+    const definitionWith = (columns) => [
+      defineTable({ name: 'users', key: ['id'], businessTime: 'timestamp', columns }),
+    ];
+    const tables = definitionWith({ id: 'integer', card: 'text' });
+    await catchUp(db, source, { tables });
+    await dropColumn(db, 'users', 'card');
+    await expect(catchUp(db, source, { tables })).rejects.toThrow(/"card" .* Remove it from the definition/);
+    await catchUp(db, source, { tables: definitionWith({ id: 'integer' }) });
+    await catchUp(db, source, { reset: true });
+    expect(Object.keys((await rowsOf(db, 'users'))[0])).toEqual(['id', 'email', 'note']);
   });
 
   onEveryAdapter('when the source changes their key', (open) => {

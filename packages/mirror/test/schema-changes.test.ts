@@ -165,7 +165,7 @@ describe.runIf(canMirror)('a mirror', () => {
   test('goes on with the table that a migration swaps in', async () => {
     const { db, source } = await mirrored(items);
     await source.run(
-      'create table items_new (id bigint primary key, name text); insert into items_new select id, upper(name) from items',
+      'create table items_new (id bigint primary key, name text, price int); insert into items_new select id, upper(name) from items',
     );
     await catchUp(db, source);
     await source.run('alter table items rename to items_old; alter table items_new rename to items');
@@ -176,6 +176,21 @@ describe.runIf(canMirror)('a mirror', () => {
     });
     expect(await timelineOf(db, 'items', 1, 'name')).toEqual(['pen', 'PEN']);
     expect(await rowsOf(db, 'items_new')).toEqual([]);
+  });
+
+  test('mirrors both tables where a new one takes the name of another that it is not like', async () => {
+    const { db, source } = await mirrored(items, { personal: ['items.name'] });
+    await source.run(`
+      alter table items rename to goods; create table items (id int primary key, size int); insert into items values (7, 1);
+      create table tags (id int primary key, name text, price int, secret text)`);
+    expect(await catchUp(db, source)).toMatchObject({
+      state: 'up to date',
+      tables: ['goods', 'items', 'tags'],
+    });
+    expect([(await rowsOf(db, 'items')).map(({ id }) => id), (await rowsOf(db, 'goods')).length]).toEqual([
+      [7],
+      2,
+    ]);
   });
 
   test('reads a partitioned table again when rows come or go with a partition, but not for an empty one', async () => {
@@ -349,7 +364,7 @@ describe.runIf(canMirror)('a mirror', () => {
       /the source has no column "secrt"/,
     );
     expect((await catchUp(db, source, { tables })).notices).toEqual([
-      'public.items.secret is left out. The definition of "items" does not declare it.',
+      'public.items.secret is left out. The definition of "items" has no column for it.',
     ]);
     await source.run(
       'update items set price = price * 5',

@@ -1,6 +1,8 @@
+import type { Table } from '@red/core';
 import { tableSummaries } from '@red/historisation/internal';
-import { mergeChoices, withSources } from '../model/choices.js';
+import { mergeChoices } from '../model/choices.js';
 import { tablesOf } from '../model/judge-health.js';
+import { withSources } from '../model/lineage.js';
 import type { KnownTable, MirrorRecord, Setup } from '../model/mirror-record.js';
 import { type NamedTable, nameTables } from '../model/name-tables.js';
 import type { Definitions } from '../model/plan-tables.js';
@@ -19,10 +21,7 @@ export async function chooseTables(
   sources: readonly SourceTable[],
 ): Promise<ChosenTables> {
   const stored = await tableSummaries(db);
-  const choices = mergeChoices(setup.choices, {
-    visible: setup.choices.visible,
-    exclude: droppedColumns(setup, stored),
-  });
+  const { choices } = setup;
   const isGiven = (table: string): boolean => given.some((each) => each.name === table);
   const declared = [
     ...given,
@@ -30,30 +29,43 @@ export async function chooseTables(
   ];
   const others = (await storedMirrors(db)).filter((other) => other.name !== name && other.setup.slot);
   const elsewhere = new Set(others.flatMap((other) => tablesOf(other.setup).tables));
-  const tables = nameTables(
-    withSources(setup.tables, sources),
-    { ...setup, choices },
-    {
-      isForeign(table, isAsked) {
-        const summary = stored.get(table);
-        const isHandedOver = isGiven(table) && (isAsked || !summary?.hasRuns);
-        return (
-          elsewhere.has(table) || (summary !== undefined && !setup.owned.includes(table) && !isHandedOver)
-        );
-      },
-      isPersonal(table) {
-        const summary = stored.get(table);
-        return (
-          summary !== undefined &&
-          (summary.hasErased || summary.table.columns.some(({ personal }) => personal))
-        );
-      },
+  const tables = nameTables(withSources(setup.tables, sources), setup, {
+    isForeign(table, isAsked) {
+      const summary = stored.get(table);
+      const isHandedOver = isGiven(table) && (isAsked || !summary?.hasRuns);
+      return elsewhere.has(table) || (summary !== undefined && !setup.owned.includes(table) && !isHandedOver);
     },
-  );
-  return { tables, stored, declared, choices };
+    isPersonal(table) {
+      const summary = stored.get(table);
+      return (
+        summary !== undefined && (summary.hasErased || summary.table.columns.some(({ personal }) => personal))
+      );
+    },
+  });
+  const keptOut = [
+    ...droppedColumns(setup, stored),
+    ...tables.flatMap((table) => withheldColumns(table, declared)),
+  ];
+  return { tables, stored, declared, choices: mergeChoices(choices, { visible: choices.visible, keptOut }) };
 }
 
-/** The source columns that `dropColumn` has removed from history. They count as excluded from then on. */
+/** A new history of known rows lacks the columns that the old one lacked, unless the user defines it. */
+function withheldColumns({ source, name, target, origin }: NamedTable, declared: readonly Table[]): string[] {
+  if (
+    name === undefined ||
+    target ||
+    !origin ||
+    origin.target === name ||
+    declared.some((table) => table.name === name)
+  )
+    return [];
+  const columns = source.columns.filter(
+    (column) => origin.withheld.includes(column.name) && !source.key.includes(column.number),
+  );
+  return columns.map((column) => `${labelOf(source)}.${column.name}`);
+}
+
+/** The source columns that `dropColumn` has removed from history. */
 function droppedColumns({ tables }: Setup, stored: Definitions['stored']): string[] {
   return tables.flatMap(({ source, target }) => {
     const ids = stored.get(target?.name ?? '')?.table.columns.map(({ id }) => id);

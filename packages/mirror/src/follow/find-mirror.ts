@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { words } from '@red/connectors/internal';
 import { invalidOptions } from '@red/core/internal';
-import { mergeChoices, refuseUnknownNames, withSources } from '../model/choices.js';
+import { mergeChoices, refuseUnknownNames } from '../model/choices.js';
+import { withSources } from '../model/lineage.js';
 import { blocked } from '../model/mirror-errors.js';
 import type { Choices, MirrorRecord } from '../model/mirror-record.js';
 import { isSame, type SourceTable } from '../model/source-table.js';
@@ -67,7 +68,10 @@ export async function proposeMirror(
     system,
     database,
     slot,
-    choices: mergeChoices(wanted.reset ? {} : earlier.choices, wanted.choices),
+    choices: mergeChoices(
+      wanted.reset ? { keptOut: earlier.choices.keptOut } : earlier.choices,
+      wanted.choices,
+    ),
   };
 
   const existing = await readSchemaNames(control);

@@ -116,8 +116,9 @@ async function droppedTables(
   earlier: readonly KnownTable[],
   { tables, choices }: Setup,
 ): Promise<TableLoad[]> {
-  const names = earlier.flatMap(({ source, target, formerTarget }) => {
-    const name = target && target.rows !== 'none' ? target.name : formerTarget;
+  const names = earlier.flatMap(({ source, target, origin }) => {
+    const name =
+      target && target.rows !== 'none' ? target.name : origin?.kind === 'itself' ? origin.target : undefined;
     if (name === undefined || tables.some((table) => table.target?.name === name)) return [];
     const now = tables.find((table) => table.source.oid === source.oid);
     const hasMoved = now?.target?.rows === 'none' && now.target.name !== name;

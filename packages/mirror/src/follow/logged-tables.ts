@@ -50,7 +50,7 @@ async function numberColumns(
   { transaction, columns: logged }: Description,
 ): Promise<SourceColumn[]> {
   await waitUntilVisible(control, transaction);
-  const now = (await readSourceTables(control, server, record.setup)).find(({ oid }) => oid === before.oid);
+  const [now] = await readSourceTables(control, server, record.setup, before.oid);
   const typeOf = await readTypes(
     control,
     logged.map(({ typeOid }) => typeOid),

@@ -51,6 +51,14 @@ export async function takeInTables(
     return { ...known, target: targets.get(known.source.oid) ?? waiting };
   });
   const setup = { ...run.record.setup, choices: chosen.choices, tables };
+  for (const { source, target } of earlier) {
+    const now = tables.find((table) => table.source.oid === source.oid);
+    if (target && now && !now.target && !now.leftOut)
+      run.report({
+        type: 'notice',
+        message: `${labelOf(source)} is no longer mirrored, since the options leave it out.`,
+      });
+  }
   for (const { table, reason } of tablesOf(setup).leftOut)
     run.report({ type: 'notice', message: `${table} is left out. ${reason}` });
   return setup;

@@ -25,50 +25,15 @@ const has = (list: readonly string[] | undefined, names: readonly string[]): boo
 const qualified = (tables: readonly string[], columns: readonly string[]): string[] =>
   tables.flatMap((table) => columns.map((column) => `${table}.${column}`));
 
-/** Carries what is known of each table over to its present description. */
-export function withSources(known: readonly KnownTable[], sources: readonly SourceTable[]): KnownTable[] {
-  const byOid = new Map(known.map((table) => [table.source.oid, table]));
-  const former = (earlier: readonly string[], now: readonly string[]): string[] =>
-    [...new Set(earlier)].filter((name) => !now.includes(name));
-  return sources.map((source) => {
-    const before = byOid.get(source.oid);
-    if (!before) return { source, formerNames: [], formerColumnNames: {}, ...originOf(source, known) };
-    const oldNames = new Map(before.source.columns.map(({ number, name }) => [number, name]));
-    const columnNames = source.columns.map(({ number, name }) => {
-      const earlier = [...(before.formerColumnNames[number] ?? []), oldNames.get(number) ?? name];
-      return [number, former(earlier, [name])] as const;
-    });
-    return {
-      ...before,
-      source,
-      formerNames: former([...before.formerNames, ...namesOf(before.source)], namesOf(source)),
-      formerColumnNames: Object.fromEntries(columnNames.filter(([, names]) => names.length > 0)),
-    };
-  });
-}
-
-/** For a table that is new: the one whose partition it was, or whose name it has taken. */
-function originOf(
-  source: SourceTable,
-  known: readonly KnownTable[],
-): Pick<KnownTable, 'formerTarget' | 'copyOf'> {
-  const whole = known.find((table) => source.oid in table.source.files);
-  const origin = whole ?? known.find((table) => labelOf(table.source) === labelOf(source));
-  return {
-    formerTarget: origin?.target?.name ?? origin?.formerTarget,
-    copyOf: whole && { kind: 'partition', names: protectedAs(whole, known) },
-  };
-}
-
-/** All names under which an option protects a table: its own, and those of the tables that its columns come from. */
-export function protectedAs(table: KnownTable, all: readonly KnownTable[]): string[] {
-  const { source, formerNames, copyOf } = table;
+/** All names under which an option protects a table's columns: its own, and those of the tables that they come from. */
+export function protectingNames(table: KnownTable, all: readonly KnownTable[]): string[] {
+  const { source, formerNames, protectedAs = [] } = table;
   const parents = all.filter((other) => source.parents.includes(other.source.oid));
   return [
     ...namesOf(source),
     ...formerNames,
-    ...(copyOf?.names ?? []),
-    ...parents.flatMap((parent) => protectedAs(parent, all)),
+    ...protectedAs,
+    ...parents.flatMap((parent) => protectingNames(parent, all)),
   ];
 }
 
@@ -78,7 +43,7 @@ export function protectedAs(table: KnownTable, all: readonly KnownTable[]): stri
  */
 export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices: Choices): TableChoice {
   const { source, formerNames, formerColumnNames } = table;
-  const everNamed = protectedAs(table, all);
+  const everNamed = protectingNames(table, all);
   const isFree = (name: string): boolean => !all.some((other) => namesOf(other.source).includes(name));
   const named = [...namesOf(source), ...formerNames.filter(isFree)];
   const renamed = (names: readonly string[]): string | undefined =>
@@ -94,7 +59,9 @@ export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices:
   const isIncluded = (column: SourceColumn): boolean => has(include, qualified(named, ownNames(column)));
 
   return {
-    isChosen: (isWhole || source.columns.some(isIncluded)) && !has(exclude, everNamed),
+    isChosen:
+      (isWhole || source.columns.some(isIncluded)) &&
+      !has(exclude, protectingNames({ ...table, protectedAs: [] }, all)),
     name: renamed(named),
     column(column) {
       const own = qualified([...named, '*'], ownNames(column));
@@ -105,7 +72,8 @@ export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices:
       return {
         isChosen:
           (isWhole || source.key.includes(column.number) || (!column.isInDoubt && has(include, own))) &&
-          !has(exclude, ever),
+          !has(exclude, ever) &&
+          (!has(choices.keptOut, ever) || isIncluded(column)),
         name: renamed(own),
         asText: has(choices.asText, [...named, ...own]),
         personal: has(choices.personal, [...everNamed, ...ever]),
@@ -139,7 +107,7 @@ export function refuseUnknownNames(tables: readonly KnownTable[], given: Choices
 
 /** Adds a call's choices to the remembered ones. Lists that protect only grow, so that a later call cannot undo them by mistake. */
 export function mergeChoices(earlier: Choices, given: Choices): Choices {
-  const both = (list: 'exclude' | 'personal' | 'asText' | 'declared'): string[] => [
+  const both = (list: 'exclude' | 'personal' | 'asText' | 'declared' | 'keptOut'): string[] => [
     ...new Set([...(earlier[list] ?? []), ...(given[list] ?? [])]),
   ];
   return {
@@ -151,6 +119,7 @@ export function mergeChoices(earlier: Choices, given: Choices): Choices {
       asText: both('asText'),
       declared: both('declared'),
     },
+    keptOut: both('keptOut'),
     rename: { ...earlier.rename, ...given.rename },
     // It must not undo a protection that was declared since.
     visible: given.visible,

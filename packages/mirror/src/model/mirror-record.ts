@@ -6,6 +6,8 @@ import type { SourceTable } from './source-table.js';
 export interface Choices extends Omit<MirrorSettings, 'name' | 'tables' | 'reset'> {
   /** The tables for which a call has given a definition. */
   readonly declared?: readonly string[] | undefined;
+  /** Columns that `dropColumn` has removed, or that a table's origin lacked. Only `include` brings one back. */
+  readonly keptOut?: readonly string[] | undefined;
 }
 
 /** The table of the warehouse that a source table goes to. */
@@ -26,14 +28,24 @@ export interface KnownTable {
   readonly formerNames: readonly string[];
   readonly formerColumnNames: Readonly<Record<number, readonly string[]>>;
   readonly target?: Target | undefined;
-  /** The table of the warehouse that has the earlier history of its rows. */
-  readonly formerTarget?: string | undefined;
-  /** Set if its rows come from another table. The options that protect that one, by these `names`, protect it too. */
-  readonly copyOf?:
-    | { readonly kind: 'partition' | 'replaced' | 'similar'; readonly names: readonly string[] }
-    | undefined;
+  /** Further names under which the options exclude its columns, or make them personal. */
+  readonly protectedAs?: readonly string[] | undefined;
+  /** The table of the warehouse that it is to go on with, because it has taken the place of that one's source. */
+  readonly succeeds?: string | undefined;
+  readonly origin?: Origin | undefined;
   /** Set for a table that the options choose, and that is not mirrored. */
   readonly leftOut?: LeftOut | undefined;
+}
+
+/** Where the rows of a table that has no target come from. */
+export interface Origin {
+  /** `itself`: it was mirrored before. `similar` is a guess, and the others are certain. */
+  readonly kind: 'itself' | 'replaced' | 'partition' | 'similar';
+  /** The name of that table in the source, and in the warehouse if it was mirrored. */
+  readonly table: string;
+  readonly target?: string | undefined;
+  /** Its columns that were not mirrored. */
+  readonly withheld: readonly string[];
 }
 
 export interface LeftOut {

@@ -42,6 +42,16 @@ export function planDeclaredTable(facts: TableFacts, table: Table): TablePlan {
     }
   }
 
+  const isLeftOut = ({ name }: Column): boolean =>
+    source.columns.some((column) => column.name === name && !choice.column(column).isChosen);
+  const dropped = [...unmatched].find(
+    (column) => isLeftOut(column) && facts.stored?.columns.every(({ name }) => name !== column.name),
+  );
+  if (dropped)
+    refuse(
+      `column "${dropped.name}" is excluded, or dropColumn has removed it. Remove it from the definition`,
+    );
+
   const key = source.key.map((number) => names.get(number));
   if (key.length !== table.key.length || !table.key.every((name) => key.includes(name))) {
     const parts = source.key.map((part) => source.columns.find(({ number }) => number === part)?.name);
@@ -59,6 +69,7 @@ export function planDeclaredTable(facts: TableFacts, table: Table): TablePlan {
   const { former, stored } = facts;
   if (
     !stored &&
+    facts.isFormerCertain &&
     former?.hasErased &&
     !table.references.some((reference) => reference.table === former.table.name)
   )

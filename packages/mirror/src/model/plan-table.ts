@@ -17,8 +17,9 @@ export interface TableFacts {
   /** The source table and its target at the mirror's position, if it had this target. */
   readonly before: { readonly source: SourceTable; readonly target: Target } | undefined;
   readonly stored: StoredTable | undefined;
-  /** The table that has the earlier history of its rows. */
+  /** The table that has the earlier history of its rows, or seems to. */
   readonly former: TableSummary | undefined;
+  readonly isFormerCertain: boolean;
   readonly choice: TableChoice;
 }
 
@@ -115,7 +116,7 @@ export function planTable(facts: TableFacts, timeZone: string | undefined): Tabl
     firstStep: aside.size > 0 ? freed : undefined,
     table: withErasures(
       { ...renamed, columns: [...kept, ...added], '~turnedOff': shown },
-      stored ? undefined : facts.former,
+      stored || !facts.isFormerCertain ? undefined : facts.former,
       source,
     ),
     names,

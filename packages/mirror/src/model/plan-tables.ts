@@ -36,10 +36,18 @@ export function planTables(
     if (name === undefined) continue;
     const { source, target } = known;
     const stored = definitions.stored.get(name)?.table;
-    const former = definitions.stored.get(known.formerTarget ?? '');
+    const former = definitions.stored.get(known.origin?.target ?? '');
     const declared = definitions.declared.find((table) => table.name === name);
     const before = target && stored && { target, source: earlierSources.get(source.oid) ?? source };
-    const facts = { name, source, before, stored, former, choice: choiceOf(known, tables, choices) };
+    const facts = {
+      name,
+      source,
+      before,
+      stored,
+      former,
+      isFormerCertain: known.origin?.kind !== 'similar',
+      choice: choiceOf(known, tables, choices),
+    };
     const plan = declared ? planDeclaredTable(facts, declared) : planTable(facts, choices.timeZone);
     planned.set(source.oid, { ...plan, known, facts, isDeclared: declared !== undefined });
   }
@@ -151,7 +159,7 @@ export function columnNotices({ facts, names, firstStep }: PlannedTable): string
   const reasonOf = ({ isGenerated }: SourceColumn): string =>
     isGenerated
       ? 'It is generated, and Postgres does not publish such columns'
-      : `The definition of "${name}" does not declare it`;
+      : `The definition of "${name}" has no column for it`;
   const movedAside = firstStep?.columns.filter(({ renamedFrom }) => renamedFrom !== undefined) ?? [];
   return [
     ...leftOut.map((column) => `${labelOf(source)}.${column.name} is left out. ${reasonOf(column)}.`),

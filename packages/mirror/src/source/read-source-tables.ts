@@ -50,18 +50,20 @@ export async function readSchemaNames(source: SourceConnection): Promise<string[
 }
 
 /**
- * The tables of the mirrored schemas, except those of extensions. It reads only the catalogue's tables, which follow a
+ * The tables of the mirrored schemas, except those of extensions, or `only` the one with this oid. It reads only the catalogue's tables, which follow a
  * transaction's snapshot, and waits for no lock.
  */
 export async function readSourceTables(
   source: SourceConnection,
   server: Server,
   setup: Pick<Setup, 'choices' | 'slot'>,
+  only?: number,
 ): Promise<SourceTable[]> {
   const { schemas } = setup.choices;
   const condition = sql`
     c.relkind in ('r', 'p') and not c.relispartition and n.oid in (select oid from (${applicationSchemas}) as own)
     and ${schemas ? sql`n.nspname = any(${schemas}::text[])` : sql`true`}
+    and ${only === undefined ? sql`true` : sql`c.oid = ${only}::oid`}
     and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')`;
   const rows = await source.query(factsQuery(condition, server, publicationOf(setup) ?? ''));
   const facts = new Map(
