@@ -1,6 +1,7 @@
 import { erase } from '@red/gdpr';
 import { read, rejects, verify, versions } from '@red/historisation';
-import { describe, expect, test } from 'vitest';
+import { sizes as loadSizes } from '@red/historisation/internal';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, openMemory } from '../../../test/support/adapters.js';
 import {
   canMirror,
@@ -20,6 +21,12 @@ const shop = `
   create table orders (id int primary key, customer int references customers on update cascade, state text);
   insert into customers values (1, 'ann@example.com'), (2, 'bob@example.com');
   insert into orders values (1, 1, 'new'), (2, 2, 'new')`;
+
+function useLoadSizes(changed) {
+  const before = { ...loadSizes };
+  Object.assign(loadSizes, changed);
+  onTestFinished(() => void Object.assign(loadSizes, before));
+}
 
 describe.runIf(canMirror)('a mirror', () => {
   onEveryAdapter('of changes', (open) => {
@@ -133,6 +140,42 @@ describe.runIf(canMirror)('a mirror', () => {
       ]);
     });
 
+    test.for([
+      ['in the order of the WAL', {}],
+      ['in key order', { minRowsToSort: 1, blockBytes: 100 }],
+      ['from files', { blockBytes: 100, batchBytes: 300, carriedBytes: 0 }],
+    ])('takes only the last state of a transaction, even if that is bad: %s', async ([, changed]) => {
+      useSizes(changed);
+      // Each key's records then come in several batches of the load, unless they are in key order.
+      useLoadSizes({ minKeysForCases: 1, groupedWriteBatch: 1, feedWriteBatch: 1, recordsPerTurn: 1 });
+      const source = await openSource(`
+        create table plain (id int primary key, state text, day date);
+        create table notes (id int primary key, body text, day date);
+        insert into plain select n, 'new' from generate_series(1, 4) as n;
+        insert into notes select n, ${longText('a')} from generate_series(1, 2) as n`);
+      const db = await open();
+      await catchUp(db, source);
+      await source.run(
+        `update plain set state = 'mid'; update plain set day = 'infinity' where id < 3;
+         update plain set state = 'last', day = null where id in (2, 3); update plain set id = 40 where id = 4`,
+        `update notes set body = ${longText('b')}; update notes set day = '2026-01-01'; update notes set day = 'infinity'`,
+        "update notes set day = '2026-02-01' where id = 1",
+      );
+      await catchUp(db, source);
+      const states = await Promise.all([1, 2, 3, 4, 40].map((id) => timelineOf(db, 'plain', id, 'state')));
+      expect(states).toEqual([['new'], ['new', 'last'], ['new', 'last'], ['new', '-'], ['mid']]);
+      expect((await rejects(db, await tableOf(db, 'plain'))).map(({ fields }) => fields.id)).toEqual(['1']);
+      expect(await timelineOf(db, 'notes', 2, 'day')).toEqual([null]);
+
+      await source.run("update notes set day = '2026-02-01' where id = 2");
+      await catchUp(db, source);
+      for (const id of [1, 2]) expect(await timelineOf(db, 'notes', id, 'day')).toEqual([null, '2026-02-01']);
+      expect(await rowsOf(db, 'notes')).toEqual(
+        await source.run('select id, body, day::text from notes order by id'),
+      );
+      expect((await verify(db)).problems).toEqual([]);
+    });
+
     test('keeps an erased person out of changes and of later snapshots', async () => {
       const [db, source] = [await open(), await openSource(shop)];
       await catchUp(db, source, { personal: ['customers.email'] });
@@ -146,6 +189,35 @@ describe.runIf(canMirror)('a mirror', () => {
       expect(await rowsOf(db, 'customers')).toEqual([{ id: 2, email: 'bob@example.com', level: 1 }]);
       expect((await rowsOf(db, 'orders')).map(({ customer }) => customer)).toEqual([null, 2, null]);
     });
+  });
+
+  test('gives the same history in key order as in the order of the WAL', async () => {
+    useLoadSizes({ minKeysForCases: 1, groupedWriteBatch: 20 });
+    const source = await openSource(`
+      create table items (code text, id numeric, n int, day date, primary key (code, id));
+      insert into items select 'k' || n % 3, n, 0 from generate_series(1, 60) as n`);
+    const [sorted, unsorted] = [await openMemory(), await openMemory()];
+    await catchUp(sorted, source, { name: 'sorted' });
+    await catchUp(unsorted, source, { name: 'unsorted' });
+    await source.run(
+      'update items set n = n + 1; update items set n = n + 1 where id % 2 = 0',
+      'update items set id = id + 100 where id % 5 = 0; update items set id = id - 100 where id > 130',
+      // The same key in another spelling.
+      'update items set n = 7, id = id * 1.0 where id % 7 = 0; update items set n = 8, id = round(id) where id % 14 = 0',
+      "delete from items where id % 4 = 0; insert into items values ('k1', 4, 44)",
+      "update items set n = 9; update items set day = 'infinity' where id % 9 = 0",
+    );
+    await catchUp(unsorted, source, { name: 'unsorted' });
+    useSizes({ minRowsToSort: 1, blockBytes: 200 });
+    await catchUp(sorted, source, { name: 'sorted' });
+
+    const ids = Array.from({ length: 60 }, (_, at) => at + 1);
+    const keys = ids.flatMap((id) =>
+      [id, id + 100].map((each) => ({ code: `k${id % 3}`, id: String(each) })),
+    );
+    const timelines = (db) => Promise.all(keys.map((key) => timelineOf(db, 'items', key, 'n')));
+    expect(await timelines(sorted)).toEqual(await timelines(unsorted));
+    expect(await timelineOf(sorted, 'items', { code: 'k2', id: '14' }, 'n')).toEqual([0, 2, 8, 9]);
   });
 
   test('gives each type the same value from a snapshot and from the WAL', async () => {

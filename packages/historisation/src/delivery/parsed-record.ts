@@ -26,6 +26,8 @@ export interface ParsedRecord extends DeliveredRecord {
   readonly key: string | undefined;
   readonly incoming: IncomingStatement | undefined;
   readonly problem: Problem | undefined;
+  /** Where a record with a problem stands in a commit log. */
+  readonly rank?: Pick<IncomingStatement, 'date' | 'sequence'> | undefined;
   /** Its text holds an erased person's data, so it is neither staged nor stored as a reject. */
   readonly withheld?: boolean;
   /** Erasure deletes this record. Its statement only ends the row that its key had before. */

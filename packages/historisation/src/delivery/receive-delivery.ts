@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectSource, TextSource } from '@red/core';
 import {
@@ -12,11 +12,13 @@ import {
 } from '@red/core/internal';
 import { type Delivery, type DeliveryExtract, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
-import { BatchBuilder, Spool } from './spool.js';
+import { RepeatableObjects } from './repeatable-objects.js';
+import { BatchBuilder, Spool, type SpoolMemory } from './spool.js';
 import { type Transform, transformed } from './transformed.js';
 
 export interface ReceiveOptions {
   readonly signal: AbortSignal | undefined;
+  readonly memory: SpoolMemory;
   readonly transform: Transform | undefined;
   readonly isPartial: boolean;
   isKnownName(name: string): boolean;
@@ -30,13 +32,15 @@ function isTextSource(source: ObjectSource | TextSource): source is TextSource {
 }
 
 /**
- * A file is read in place. Everything else is read to its end first, so that no transaction waits for a slow
+ * A file is read in place, as are repeatable objects. Everything else is read to its end first, so that no transaction waits for a slow
  * source and an application's code is free to use the database.
  */
-export function receiveDelivery(
+export async function receiveDelivery(
   source: ObjectSource | TextSource,
   options: ReceiveOptions,
 ): Promise<Delivery> {
+  if (source instanceof RepeatableObjects)
+    return { open: async () => openInPlace(source, options), close: async () => {} };
   return isTextSource(source) ? receiveText(source, options) : receiveObjects(source, options);
 }
 
@@ -129,27 +133,61 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
     }
     await flush();
     records.declare(source.header?.() ?? []);
-    return {
-      header: records.header,
-      valueFormat: source.valueFormat ?? {},
-      dialect: 'objects',
-      fields: (text) => records.fields(text),
-      finder: () => records.finder(),
-      original(text) {
-        const record = records.asJson(text);
-        return { record, fields: () => record };
-      },
-      originalAt: (batch, index) => records.jsonAt(batch, index),
-      checksum: source.checksum?.() ?? hash.update(JSON.stringify(records.header)).digest('hex'),
-    };
+    return { ...readersOf(records, source), checksum: source.checksum?.() ?? checksumOf(records, hash) };
   });
 }
 
+function openInPlace(source: RepeatableObjects, { isPartial }: ReceiveOptions): DeliveryExtract {
+  const { header, totalBytes, groupedByKey } = source.facts;
+  const [records, builder, hash] = [new ObjectRecords(isPartial), new BatchBuilder(), createHash('sha256')];
+  records.declare(header);
+  async function* batches(): AsyncGenerator<RecordBatch> {
+    let line = 0;
+    for (const objects of source.batches()) {
+      if (objects.length === 0) continue;
+      for (const record of objects) {
+        records.write(builder, record, ++line);
+        builder.endRecord(line);
+      }
+      const batch = builder.takeBatch();
+      hash.update(batch.bytes);
+      yield batch;
+    }
+  }
+  return {
+    ...readersOf(records, source),
+    totalBytes,
+    groupedByKey,
+    batches: guarded(batches()),
+    checksum: () => checksumOf(records, hash.copy()),
+    close: async () => {},
+  };
+}
+
+function readersOf(records: ObjectRecords, { valueFormat = {} }: ObjectSource): Omit<Received, 'checksum'> {
+  return {
+    header: records.header,
+    valueFormat,
+    dialect: 'objects',
+    fields: (text) => records.fields(text),
+    finder: () => records.finder(),
+    original(text) {
+      const record = records.asJson(text);
+      return { record, fields: () => record };
+    },
+    originalAt: (batch, index) => records.jsonAt(batch, index),
+  };
+}
+
+function checksumOf({ header }: ObjectRecords, ofRecords: Hash): string {
+  return ofRecords.update(JSON.stringify(header)).digest('hex');
+}
+
 async function spooled(
-  { signal, onRecords }: ReceiveOptions,
+  { signal, memory, onRecords }: ReceiveOptions,
   fill: (add: (batch: RecordBatch) => Promise<void>) => Promise<Received>,
 ): Promise<Delivery> {
-  const spool = new Spool();
+  const spool = new Spool(memory);
   let records = 0;
   try {
     const filling = fill(async (batch) => {

@@ -4,9 +4,15 @@ import { type FileRange, type RecordBatch, TemporaryFile } from '@red/core/inter
 import { sizes } from '../model/sizes.js';
 import { ByteList } from './byte-list.js';
 
+/** The bytes that may still be kept in memory. Several spools can share them. */
+export interface SpoolMemory {
+  freeBytes: number;
+}
+
 /** Holds batches of records to be read later: in memory at first, and then in a temporary file. */
 export class Spool {
   totalBytes: number = 0;
+  #bytesInMemory = 0;
   readonly #partitions = new Map<object | undefined, (RecordBatch | FileRange)[]>();
   readonly #file = new TemporaryFile(
     (folder) =>
@@ -14,14 +20,19 @@ export class Spool {
       'Make room there, or set TMPDIR.',
   );
 
-  constructor(private readonly memoryBytes: number = sizes.spoolMemoryBytes) {}
+  constructor(private readonly memory: SpoolMemory = { freeBytes: sizes.spoolMemoryBytes }) {}
 
   /** Any object can name a `partition`, whose batches are read back together. */
   add(batch: RecordBatch, partition?: object): void {
     const kept = this.#partitions.get(partition) ?? [];
     this.#partitions.set(partition, kept);
-    this.totalBytes += batch.bytes.length;
-    kept.push(this.totalBytes <= this.memoryBytes ? batch : this.#file.append(serialize(batch)));
+    const { length } = batch.bytes;
+    this.totalBytes += length;
+    const fits = length <= this.memory.freeBytes;
+    kept.push(fits ? batch : this.#file.append(serialize(batch)));
+    if (!fits) return;
+    this.memory.freeBytes -= length;
+    this.#bytesInMemory += length;
   }
 
   async *batches(partition?: object): AsyncGenerator<RecordBatch> {
@@ -38,6 +49,9 @@ export class Spool {
 
   async close(): Promise<void> {
     this.#file.close();
+    this.#partitions.clear();
+    this.memory.freeBytes += this.#bytesInMemory;
+    this.#bytesInMemory = 0;
   }
 }
 

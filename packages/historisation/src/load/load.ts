@@ -122,7 +122,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
   // 5. Classify: the records of each key are judged together, as accepted, duplicate or rejected.
   // 6. Apply: the timeline rule turns accepted statements into versions. Reading goes on meanwhile.
-  await writes.run(notStored, keyGrouper(target, reader, tally, delivered));
+  await writes.run(notStored, keyGrouper(plan, target, reader, tally, delivered));
   staging.flush();
   fingerprints?.forEachMatchedKey((bsk) => delivered.add(bsk));
   // A second reading must not count an unmatched code again.

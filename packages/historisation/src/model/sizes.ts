@@ -13,6 +13,8 @@ export const sizes = {
   feedWriteBatch: 50_000,
   /** The same for its records that have their own dates and stay bytes, if the delivery has at most 64 MiB. */
   datedWriteBatch: 320_000,
+  /** The same for a delivery that comes key by key. */
+  groupedWriteBatch: 8_000,
   /** Once so many records have changed, and an eighth of all, a load writes in key order. It sorts so many at a time. */
   sortBatch: 10_000,
   /** Records that wait to be written in key order are kept in blocks of this size. */
@@ -27,7 +29,7 @@ export const sizes = {
   keysForCases: 8_000,
   /** Characters of text in one batch of records that RED has copied from a source. */
   spoolBatchLength: 512 * 1024,
-  /** Such copied records beyond this many bytes go to a temporary file. */
+  /** Such copied records beyond this many bytes, in all deliveries of a transaction, go to temporary files. */
   spoolMemoryBytes: 64 * 1024 * 1024,
   /** From this many records on, a worker thread takes their fingerprints. */
   minRecordsForWorker: 400_000,

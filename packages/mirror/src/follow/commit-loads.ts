@@ -7,6 +7,8 @@ import { type MirrorRun, save, saveWithin } from './mirror-run.js';
 export interface TableLoad extends Pick<LoadPlan, 'endsMissing'> {
   readonly table: Table;
   readonly source: ObjectSource;
+  /** Work that must be committed before the load. */
+  readonly prepare?: (() => Promise<void>) | undefined;
   /** Set if changes before this snapshot may have been missed. It is logged unless the table has no history yet. */
   readonly gap?: string | undefined;
 }
@@ -31,6 +33,7 @@ export async function commitLoads(
         ...(type === 'snapshot' && { onProgress: (progress) => run.report({ type: 'progress', progress }) }),
       }),
       endsMissing,
+      isCommitLog: type === 'changes',
       subject: `The ${type} of table "${table.name}"`,
       neverHeld: true,
       async alongside({ tx, isFirstRun }) {
@@ -42,6 +45,7 @@ export async function commitLoads(
       },
     }),
   );
+  for (const { prepare } of loads) await prepare?.();
   const results = await runLoads(db, plans, signal);
   run.record = { ...run.record, ...change };
   run.report({

@@ -1,14 +1,18 @@
 import { batchedRows } from '@red/connectors/internal';
-import { followErasedKeys, type KeyChange } from '@red/historisation/internal';
+import { followErasedKeys, type KeyChange, RepeatableObjects } from '@red/historisation/internal';
 import type { KnownTable, Setup, Target } from '../model/mirror-record.js';
+import { sizes } from '../model/sizes.js';
 import type { SourceTable } from '../model/source-table.js';
 import type { MirrorChange } from '../store/mirror-store.js';
 import type { Batch } from '../stream/change-buffer.js';
 import { surveyBatch, type TableSurvey } from '../stream/survey-batch.js';
 import {
   changeLog,
+  changesByKey,
   type Fields,
+  headerOf,
   type RowChange,
+  recordsOf,
   type TupleLayout,
   tableChanges,
 } from '../stream/table-changes.js';
@@ -92,24 +96,23 @@ function tableLoad(
     for (const block of changes())
       yield block.flatMap(({ ended, record }) => (ended && record ? [[ended, record] as const] : []));
   }
-  async function* records(): AsyncGenerator<Fields[]> {
-    if (survey.mayChangeKeys) await followErasedKeys(run.db, table, keyChanges);
-    for await (const block of survey.lacksValues
-      ? completeRows(run.db, table, changes, survey.mayMoveValues)
-      : changes()) {
-      const list: Fields[] = [];
-      for (const { ended, record } of block) {
-        if (ended) list.push(ended);
-        if (record) list.push(record);
-      }
-      yield list;
-    }
+  async function* completed(): AsyncGenerator<Fields[]> {
+    for await (const block of completeRows(run.db, table, changes)) yield recordsOf(block);
   }
+  const groupedByKey = survey.rows >= sizes.minRowsToSort && batch.bytes <= 1.5 * sizes.batchBytes;
+  function* whole(): Generator<Fields[]> {
+    for (const block of groupedByKey ? changesByKey(batch, oid, survey, layouts) : changes())
+      yield recordsOf(block);
+  }
+  const facts = { changeLog, valueFormat, header: headerOf(layouts), totalBytes: batch.bytes, groupedByKey };
   // A transaction with a TRUNCATE is alone in its batch, so the load's date is its time.
   return {
     table,
-    source: { ...batchedRows(records), changeLog, valueFormat },
+    source: survey.lacksValues
+      ? { ...batchedRows(completed), changeLog, valueFormat }
+      : new RepeatableObjects(whole, facts),
     endsMissing: survey.truncates > 0,
+    prepare: survey.mayChangeKeys ? () => followErasedKeys(run.db, table, keyChanges) : undefined,
   };
 }
 

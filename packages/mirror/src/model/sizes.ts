@@ -2,7 +2,11 @@
 export const sizes = {
   blockBytes: 128 * 1024,
   /** A batch ends at the first commit after this many bytes. The rest of a larger transaction goes to a temporary file. */
-  batchBytes: 24 * 1024 * 1024,
+  batchBytes: 48 * 1024 * 1024,
+  /** From this many changes of a table on, a batch that is in memory is loaded in key order. */
+  minRowsToSort: 20_000,
+  /** Records whose TOAST values may be needed again go to a temporary file beyond this many bytes. */
+  carriedBytes: 16 * 1024 * 1024,
   /** Each batch makes a run for each of its tables, so batches begin no more often than this. */
   batchInterval: 250,
   /** How long a batch may gather a backlog. */

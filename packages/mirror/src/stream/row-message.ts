@@ -37,6 +37,40 @@ export function readRowMessage(block: Buffer, start: number, end: number): RowMe
   return { before, after };
 }
 
+/**
+ * A number for the key of the message's first tuple and one for that of its last, found without decoding any value.
+ * Equal keys get equal numbers, and a key that is one whole number below 2^32 gets that.
+ */
+export function keyRanks(
+  block: Buffer,
+  start: number,
+  end: number,
+  isInKey: readonly boolean[],
+): [first: number, last: number] {
+  let [first, rank] = [-1, 0];
+  for (let at = start + headBytes; at < end; ) {
+    const count = block.readUInt16BE(at + 1);
+    at += 3;
+    rank = 0;
+    for (let place = 0; place < count; place++) {
+      const kind = block[at++];
+      if (kind === nullValue || kind === unchangedValue) continue;
+      const from = at + 4;
+      at = from + block.readUInt32BE(at);
+      if (!isInKey[place]) continue;
+      rank = Math.imul(rank, 1021);
+      let value = 0;
+      for (let next = from; next < at; next++) {
+        const digit = (block[next] as number) - 0x30;
+        value = (Math.imul(value, digit >= 0 && digit < 10 ? 10 : 131) + digit) | 0;
+      }
+      rank = (rank + value) >>> 0;
+    }
+    if (first < 0) first = rank;
+  }
+  return [first, rank];
+}
+
 export function hasOldTuple(block: Buffer, start: number): boolean {
   return block[start + headBytes] !== newTuple;
 }

@@ -104,7 +104,7 @@ export class KeyOrder {
 
 /** The records of a source that is not a file may be in memory too. */
 function newSpool(): Spool {
-  return new Spool(sizes.spoolMemoryBytes / 4);
+  return new Spool({ freeBytes: sizes.spoolMemoryBytes / 4 });
 }
 
 function recordsIn(batch: RecordBatch): RowRecord[] {

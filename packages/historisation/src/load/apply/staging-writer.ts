@@ -25,6 +25,8 @@ export class StagingWriter {
   /** Records that an earlier batch staged, and that have turned out to be duplicates. */
   private toRestage: StagedRecord[] = [];
   private toReject: NewReject[] = [];
+  /** The lines of a commit log that an earlier batch rejected, and that a later state has replaced. */
+  private toWithdraw: number[] = [];
   private lengthKept = 0;
   private leftAnyOut = false;
   private wasRejected: ((record: string) => boolean) | undefined;
@@ -40,8 +42,10 @@ export class StagingWriter {
   /** Says whether the outcome is new for this record, which may have been read before. */
   add(record: ParsedRecord, outcome: Outcome, acceptedInstead?: readonly ParsedRecord[]): boolean {
     const counted = record.suppressed && outcome !== outcomes.deleted ? outcomes.suppressed : outcome;
+    const isWithdrawn = this.load.plan.isCommitLog && outcome === outcomes.duplicate;
+    if (isWithdrawn && this.tally.isRejected(record.ordinal)) this.toWithdraw.push(record.line);
     const isNew = this.tally.setOutcome(record.ordinal, counted);
-    if (!record.withheld && (outcome !== outcomes.unchanged || this.load.plan.stage === 'all'))
+    if (!record.withheld && this.stages(outcome))
       this.stage(record, this.privacy.unlinkedParents(record, acceptedInstead));
     return isNew;
   }
@@ -52,7 +56,7 @@ export class StagingWriter {
 
   /** Each of these records has `opened` so many versions. One that staging can show from its version is left out. */
   addAlike(records: readonly RowRecord[], outcome: Outcome, opened: number): void {
-    const isStaged = outcome !== outcomes.unchanged || this.load.plan.stage === 'all';
+    const isStaged = this.stages(outcome);
     // A record that the screen withholds opens a version too, and must not show.
     const mayBeShown = opened === 1 && this.target.stores.staging.showsHistory && !this.privacy.screen;
     // A deletion stores no row that would link it to the parents that it names.
@@ -107,6 +111,11 @@ export class StagingWriter {
     const { stores, run } = this.target;
     if (this.toRestage.length > 0)
       stores.staging.remove({ places: this.toRestage.map(({ line }) => ({ run: run.id, line })) });
+    if (this.toWithdraw.length > 0) {
+      const places = this.toWithdraw.splice(0).map((line) => ({ run: run.id, line }));
+      stores.staging.remove({ places });
+      stores.rejects.remove({ places });
+    }
     stores.staging.add(run.id, this.toStage.concat(this.toRestage));
     stores.rejects.add(this.toReject);
     [this.toStage, this.toRestage, this.toReject] = [[], [], []];
@@ -114,6 +123,11 @@ export class StagingWriter {
 
   keepUp(): Promise<void> {
     return this.target.stores.keepUp();
+  }
+
+  private stages(outcome: Outcome): boolean {
+    const { isCommitLog, stage } = this.load.plan;
+    return isCommitLog ? outcome === outcomes.rejected : outcome !== outcomes.unchanged || stage === 'all';
   }
 
   private rejectWithheld(record: ParsedRecord, problem: Problem): void {

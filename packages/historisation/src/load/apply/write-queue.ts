@@ -18,23 +18,27 @@ export class WriteQueue {
   readonly #keyOrder = new KeyOrder();
   readonly #isFeed: boolean;
   readonly #isDated: boolean;
+  readonly #isGrouped: boolean;
   readonly #datedBatchSize: number | undefined;
   #gathered = 0;
   #sortable = 0;
 
   constructor(
-    { plan, extract: { totalBytes = Number.POSITIVE_INFINITY } }: OpenLoad,
+    { plan, extract: { totalBytes = Number.POSITIVE_INFINITY, groupedByKey = false } }: OpenLoad,
     private readonly target: Target,
     private readonly tally: RecordTally,
     private readonly applier: RecordApplier,
   ) {
     this.#isDated = plan.dateColumn !== undefined;
-    this.#datedBatchSize = totalBytes <= maxBytesToGather ? sizes.datedWriteBatch : undefined;
+    this.#isGrouped = groupedByKey;
+    this.#datedBatchSize =
+      totalBytes <= maxBytesToGather && !groupedByKey ? sizes.datedWriteBatch : undefined;
     this.#isFeed = Boolean(target.layout.ownValidity || plan.dateColumn || plan.sequenceColumn);
   }
 
   /** The number of records to gather for the next batch. Small batches spare the garbage collector. */
   batchSize(): number {
+    if (this.#isGrouped) return sizes.groupedWriteBatch;
     if (this.#isFeed) return sizes.feedWriteBatch;
     return this.target.isFirstRun ? 4 * sizes.writeBatch : this.#sorts() ? sizes.sortBatch : sizes.writeBatch;
   }

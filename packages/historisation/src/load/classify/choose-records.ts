@@ -62,6 +62,21 @@ export function chooseEvents(records: readonly ParsedRecord[], rules: TimelineRu
   return { accepted: chooseRecords(good, rules).accepted, rejected };
 }
 
+/** The same for a commit log. If a key's last state in a transaction is bad, no earlier one may take its place. */
+export function chooseCommitted(records: readonly ParsedRecord[], rules: TimelineRules): Choice {
+  if (!records.some(({ problem }) => problem)) return chooseEvents(records, rules);
+  const rankOf = ({ incoming, rank }: ParsedRecord): ParsedRecord['rank'] => incoming ?? rank;
+  const transactions = groupBy(records, (record) => rankOf(record)?.date ?? record.ordinal);
+  const counting = [...transactions.values()].flatMap((states) => {
+    const last = states.reduce((left, right) =>
+      compareSequences(rankOf(left)?.sequence, rankOf(right)?.sequence) > 0 ? left : right,
+    );
+    // A partial state takes values from the earlier ones.
+    return last.problem ? [last] : states.filter(({ problem }) => !problem);
+  });
+  return chooseEvents(counting, rules);
+}
+
 const incomingOf = (record: ParsedRecord): IncomingStatement => record.incoming as IncomingStatement;
 
 /**

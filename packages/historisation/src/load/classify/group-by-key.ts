@@ -1,17 +1,19 @@
 import { ByteList } from '../../delivery/byte-list.js';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { groupBy } from '../../model/batches.js';
-import { rowOf } from '../../model/records/row-bytes.js';
+import { rowOf, sequenceOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { hasUntrackedReference } from '../../model/table/untracked-reference.js';
+import { compareSequences } from '../../model/timeline/timeline.js';
 import type { Target } from '../admit/open-targets.js';
 import { FieldPicker } from '../parse/field-picker.js';
 import type { RecordReader } from '../parse/record-reader.js';
 import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
+import type { LoadPlan } from '../plan/load-plan.js';
 import type { DeliveredKeys } from '../tally/delivered-keys.js';
 import { KeySet } from '../tally/key-set.js';
-import type { RecordTally } from '../tally/record-tally.js';
+import { outcomes, type RecordTally } from '../tally/record-tally.js';
 
 export type KeyRecords = readonly [bsk: number, records: readonly ParsedRecord[]];
 
@@ -32,6 +34,7 @@ export interface GroupedBatch extends GroupedRecords {
  * postpones the keys that an earlier batch had too.
  */
 export function keyGrouper(
+  { isCommitLog }: LoadPlan,
   { layout, keys }: Target,
   reader: RecordReader,
   tally: RecordTally,
@@ -69,7 +72,8 @@ export function keyGrouper(
         copied.push(record);
       } else others.push(reader.parsed(record));
     }
-    const single = chained(sortByKey(copied));
+    const inKeyOrder = sortByKey(copied);
+    const single = chained(isCommitLog ? withoutReplaced(inKeyOrder, tally) : inKeyOrder);
     return { single, byKey: groupInKeyOrder(others, tally), keyless };
   };
 }
@@ -83,6 +87,17 @@ function sortByKey(records: RowRecord[]): RowRecord[] {
   if ((places.at(-1) ?? 0) > Number.MAX_SAFE_INTEGER)
     return records.sort((left, right) => left.bsk - right.bsk);
   return records.map((_, at) => records[(places[at] as number) % length] as RowRecord);
+}
+
+/** Counts a state that the next replaces within its transaction as a duplicate, so that the key's dates rise. */
+function withoutReplaced(inKeyOrder: readonly RowRecord[], tally: RecordTally): RowRecord[] {
+  return (inKeyOrder as readonly DatedRecord[]).filter((record, index, all) => {
+    const next = all[index + 1];
+    if (next?.bsk !== record.bsk || next.date !== record.date) return true;
+    if (compareSequences(sequenceOf(record), sequenceOf(next)) >= 0) return true;
+    tally.setOutcome(record.ordinal, outcomes.duplicate);
+    return false;
+  });
 }
 
 /** Links each record to the next of its key, and gives the first of each key. */

@@ -142,9 +142,10 @@ export class RecordReader {
     if (!deletes) problem ??= this.checkWidth?.(values);
     const key = keyIsRead ? this.layout.keyOf(values) : undefined;
     const incoming = problem ?? this.incoming(fields, deletes ? undefined : values.join('\t'), line);
-    return 'code' in incoming
-      ? { ordinal, line, text, fingerprint, key, incoming: undefined, problem: incoming }
-      : { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
+    if (!('code' in incoming)) return { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
+    const dated = this.plan.isCommitLog ? this.incoming(fields, undefined, line) : undefined;
+    const rank = dated && 'code' in dated ? undefined : dated;
+    return { ordinal, line, text, fingerprint, key, incoming: undefined, problem: incoming, rank };
   }
 
   /** See `ReadKeys`. */

@@ -29,6 +29,11 @@ export interface LoadPlan
   readonly compareAll?: boolean;
   /** The load ends the keys that the source lacks, even as a delta: with `compareAll`, or after a TRUNCATE. */
   readonly endsMissing?: boolean;
+  /**
+   * Its change log has the states of rows, each dated by its transaction. Only a key's last state in a transaction was
+   * ever committed, so the others are duplicates, valid or not. Only its rejects are staged.
+   */
+  readonly isCommitLog?: boolean;
   readonly domain: string;
   readonly date: string;
   readonly dateWasGiven: boolean;

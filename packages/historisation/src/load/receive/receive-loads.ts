@@ -2,6 +2,8 @@ import type { Database, ObjectSource, TextSource } from '@red/core';
 import type { SharedConnections } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
 import { type ReceiveOptions, receiveDelivery, transformDelivery } from '../../delivery/receive-delivery.js';
+import type { SpoolMemory } from '../../delivery/spool.js';
+import { sizes } from '../../model/sizes.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { knownNames } from '../plan/match-header.js';
 import { compareInDatabase } from './compare-in-database.js';
@@ -26,6 +28,7 @@ export async function receiveLoads(
   for (const plan of plans)
     if ('cursorName' in plan.source) starts.set(plan, await findCursorStart(db, plan, plan.source, signal));
 
+  const memory: SpoolMemory = { freeBytes: sizes.spoolMemoryBytes };
   const loads = new Map<LoadPlan, ReceivedLoad>();
   for (const plan of plans) {
     if (loads.has(plan)) continue;
@@ -35,7 +38,13 @@ export async function receiveLoads(
     const received: ReceivedLoad[] = [];
     try {
       for (const member of group) {
-        const load = await receiveLoad(db, member, starts.get(member), shared, signal);
+        const load = await receiveLoad(
+          db,
+          member,
+          starts.get(member),
+          shared,
+          receiveOptionsOf(member, signal, memory),
+        );
         opened(load.delivery);
         received.push(load);
       }
@@ -43,7 +52,7 @@ export async function receiveLoads(
       await Promise.allSettled(Array.from(shared?.values() ?? [], (connection) => connection.end()));
     }
     for (const load of received) {
-      const delivery = await transformDelivery(load.delivery, receiveOptionsOf(load.plan, signal));
+      const delivery = await transformDelivery(load.delivery, receiveOptionsOf(load.plan, signal, memory));
       if (delivery !== load.delivery) opened(delivery);
       loads.set(load.plan, { ...load, delivery });
     }
@@ -64,11 +73,11 @@ async function receiveLoad(
   plan: LoadPlan,
   start: CursorStart | undefined,
   shared: SharedConnections | undefined,
-  signal: AbortSignal | undefined,
+  options: ReceiveOptions,
 ): Promise<ReceivedLoad> {
-  const { source } = plan;
+  const [{ source }, { signal }] = [plan, options];
   const receive = (records: ObjectSource | TextSource): Promise<Delivery> =>
-    receiveDelivery(records, receiveOptionsOf(plan, signal));
+    receiveDelivery(records, options);
   const joined = (objects: ObjectSource): ObjectSource =>
     (shared && objects.inSnapshot?.(shared, signal)) || objects;
 
@@ -84,7 +93,7 @@ async function receiveLoad(
     return {
       plan,
       notes,
-      delivery: await receiveDelivery(source, { ...receiveOptionsOf(plan, signal), load }),
+      delivery: await receiveDelivery(source, { ...options, load }),
     };
   }
   if (shared) return { plan, delivery: await receive(joined(source as ObjectSource)) };
@@ -94,10 +103,15 @@ async function receiveLoad(
   };
 }
 
-function receiveOptionsOf(plan: LoadPlan, signal: AbortSignal | undefined): ReceiveOptions {
+function receiveOptionsOf(
+  plan: LoadPlan,
+  signal: AbortSignal | undefined,
+  memory: SpoolMemory,
+): ReceiveOptions {
   const { table, transform, onProgress } = plan;
   return {
     signal,
+    memory,
     transform,
     isKnownName: knownNames(table, plan),
     isPartial: plan.partial === true,

@@ -48,9 +48,11 @@ export async function* skipUnchanged(
   let bytes = 0;
   for await (const hashed of hashAhead(extract, fingerprints?.ofLines?.seed)) {
     const [batch] = hashed;
-    for (let start = 0; start < batch.lines.length; start += sizes.recordsPerTurn) {
+    // The records of a key must not be parted.
+    const step = extract.groupedByKey ? batch.lines.length : sizes.recordsPerTurn;
+    for (let start = 0; start < batch.lines.length; start += step) {
       throwIfCancelled(signal);
-      const changed = changedAmong(hashed, start, Math.min(start + sizes.recordsPerTurn, batch.lines.length));
+      const changed = changedAmong(hashed, start, Math.min(start + step, batch.lines.length));
       if (changed.indexes.length > 0) yield changed;
       // The writes that are under way need the event loop. A small delivery has none yet.
       if (bytes > 0) await setImmediate();

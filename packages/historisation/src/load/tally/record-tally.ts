@@ -51,6 +51,11 @@ export class RecordTally {
     page[ordinal & pageMask] = bsk;
   }
 
+  isRejected(ordinal: number): boolean {
+    const state = this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number;
+    return (state & ~staged) === outcomes.rejected;
+  }
+
   /** Sets the outcome, and says whether it differs from before. */
   setOutcome(ordinal: number, outcome: Outcome): boolean {
     const page = this.#states[ordinal >>> pageBits] as Uint8Array;
@@ -85,8 +90,7 @@ export class RecordTally {
     // A line without a delimiter is a damaged record only if a good record follows it. At the end it is a footnote.
     let unsplit = 0;
     for (let ordinal = 0; this.#counts[outcomes.rejected] && ordinal < this.length; ordinal++) {
-      const state = this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number;
-      if ((state & ~staged) !== outcomes.rejected) {
+      if (!this.isRejected(ordinal)) {
         count += unsplit;
         unsplit = 0;
       } else if (this.keyOf(ordinal) === 0) count++;

@@ -40,15 +40,19 @@ export function rowsFrom<Row extends KeyedRow>(first: Row): Row[] {
   return rows;
 }
 
+export function sequenceOf({ block, dateEnd, sequenceEnd }: DatedRow): string | undefined {
+  const sequence = block.bytes.toString('latin1', dateEnd + 1, sequenceEnd);
+  return sequence === nullField ? undefined : sequence;
+}
+
 export function datedStatement(dated: DatedRow, openEnd: string): IncomingStatement {
   const { date } = dated;
-  const sequence = dated.block.bytes.toString('latin1', dated.dateEnd + 1, dated.sequenceEnd);
   return {
     kind: dated.deletes ? 'absent' : 'row',
     from: date,
     to: openEnd,
     date,
-    sequence: sequence === nullField ? undefined : sequence,
+    sequence: sequenceOf(dated),
     row: dated.deletes ? undefined : rowOf(dated),
     line: dated.line,
     columns: undefined,
