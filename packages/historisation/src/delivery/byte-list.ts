@@ -52,6 +52,19 @@ export class ByteList {
     return true;
   }
 
+  /** The same for bytes, of any length. */
+  copyAscii(source: Buffer, start: number, end: number, allowed: Uint8Array): boolean {
+    const bytes = this.roomFor(end - start);
+    let to = this.length;
+    for (let at = start; at < end; at++) {
+      const code = source[at] as number;
+      if (code > 0x7f || allowed[code] === 0) return false;
+      bytes[to++] = code;
+    }
+    this.length = to;
+    return true;
+  }
+
   /** Empties the list. The result shares its memory, and lasts only until the next write. */
   takeView(): Buffer {
     const view = this.#bytes.subarray(0, this.length);

@@ -11,7 +11,7 @@ import {
   type RecordBatch,
 } from '@red/core/internal';
 import { ByteList } from './byte-list.js';
-import { textOf } from './delivery.js';
+import { type Received, textOf } from './delivery.js';
 import { valueAsJson } from './field-json.js';
 import { BatchBuilder } from './spool.js';
 
@@ -37,6 +37,25 @@ function writeField(builder: BatchBuilder, value: unknown): void {
   }
   builder.writeByte(tagByte);
   if (value !== absent) builder.write(valueAsJson(value));
+}
+
+/** Writes the field at this place of a partial record. */
+export function writeValue(builder: BatchBuilder, place: number, value: unknown): void {
+  if (place > 0) builder.writeByte(separatorByte);
+  writeField(builder, value === undefined ? absent : value);
+}
+
+/** The same for a string that is still UTF-8. */
+export function writeText(
+  builder: BatchBuilder,
+  place: number,
+  bytes: Buffer,
+  start: number,
+  end: number,
+): void {
+  if (place > 0) builder.writeByte(separatorByte);
+  if (!builder.copyAscii(bytes, start, end, plainAscii))
+    writeField(builder, bytes.toString('utf8', start, end));
 }
 
 function valueIn(field: string): unknown {
@@ -105,6 +124,22 @@ export class ObjectRecords {
   /** Adds names that the source has, whether or not a record had them, and gives their places. */
   declare(names: readonly string[]): number[] {
     return names.map((name) => this.#placeOf(name, 1));
+  }
+
+  /** How a load reads the lines back. */
+  readers(): Omit<Received, 'checksum' | 'valueFormat'> {
+    const finder = (): FieldFinder => this.finder();
+    return {
+      header: this.header,
+      dialect: 'objects',
+      fields: Object.assign((text: string) => this.fields(text), { finder }),
+      finder,
+      original: (text) => {
+        const record = this.asJson(text);
+        return { record, fields: () => record };
+      },
+      originalAt: (batch, index) => this.jsonAt(batch, index),
+    };
   }
 
   /** A property that the object lacks is `undefined`. */

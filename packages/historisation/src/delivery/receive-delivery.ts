@@ -1,4 +1,4 @@
-import { createHash, type Hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectSource, TextSource } from '@red/core';
 import {
@@ -12,7 +12,6 @@ import {
 } from '@red/core/internal';
 import { type Delivery, type DeliveryExtract, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
-import { RepeatableObjects } from './repeatable-objects.js';
 import { BatchBuilder, Spool, type SpoolMemory } from './spool.js';
 import { type Transform, transformed } from './transformed.js';
 
@@ -32,15 +31,13 @@ function isTextSource(source: ObjectSource | TextSource): source is TextSource {
 }
 
 /**
- * A file is read in place, as are repeatable objects. Everything else is read to its end first, so that no transaction waits for a slow
+ * A file is read in place. Everything else is read to its end first, so that no transaction waits for a slow
  * source and an application's code is free to use the database.
  */
-export async function receiveDelivery(
+export function receiveDelivery(
   source: ObjectSource | TextSource,
   options: ReceiveOptions,
 ): Promise<Delivery> {
-  if (source instanceof RepeatableObjects)
-    return { open: async () => openInPlace(source, options), close: async () => {} };
   return isTextSource(source) ? receiveText(source, options) : receiveObjects(source, options);
 }
 
@@ -63,7 +60,10 @@ async function receiveText(source: TextSource, options: ReceiveOptions): Promise
       throw sourceFailure('The source could not be opened', error);
     });
     const { header, valueFormat, dialect, totalBytes, detectsCutRecords } = extract;
+    const { original, groupedByKey } = extract as DeliveryExtract;
     return {
+      ...(original && { original }),
+      groupedByKey,
       header,
       valueFormat,
       dialect,
@@ -133,54 +133,12 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
     }
     await flush();
     records.declare(source.header?.() ?? []);
-    return { ...readersOf(records, source), checksum: source.checksum?.() ?? checksumOf(records, hash) };
+    return {
+      ...records.readers(),
+      valueFormat: source.valueFormat ?? {},
+      checksum: source.checksum?.() ?? hash.update(JSON.stringify(records.header)).digest('hex'),
+    };
   });
-}
-
-function openInPlace(source: RepeatableObjects, { isPartial }: ReceiveOptions): DeliveryExtract {
-  const { header, totalBytes, groupedByKey } = source.facts;
-  const [records, builder, hash] = [new ObjectRecords(isPartial), new BatchBuilder(), createHash('sha256')];
-  records.declare(header);
-  async function* batches(): AsyncGenerator<RecordBatch> {
-    let line = 0;
-    for (const objects of source.batches()) {
-      if (objects.length === 0) continue;
-      for (const record of objects) {
-        records.write(builder, record, ++line);
-        builder.endRecord(line);
-      }
-      const batch = builder.takeBatch();
-      hash.update(batch.bytes);
-      yield batch;
-    }
-  }
-  return {
-    ...readersOf(records, source),
-    totalBytes,
-    groupedByKey,
-    batches: guarded(batches()),
-    checksum: () => checksumOf(records, hash.copy()),
-    close: async () => {},
-  };
-}
-
-function readersOf(records: ObjectRecords, { valueFormat = {} }: ObjectSource): Omit<Received, 'checksum'> {
-  return {
-    header: records.header,
-    valueFormat,
-    dialect: 'objects',
-    fields: (text) => records.fields(text),
-    finder: () => records.finder(),
-    original(text) {
-      const record = records.asJson(text);
-      return { record, fields: () => record };
-    },
-    originalAt: (batch, index) => records.jsonAt(batch, index),
-  };
-}
-
-function checksumOf({ header }: ObjectRecords, ofRecords: Hash): string {
-  return ofRecords.update(JSON.stringify(header)).digest('hex');
 }
 
 async function spooled(

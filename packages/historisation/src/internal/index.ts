@@ -1,6 +1,6 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
-export { RepeatableObjects } from '../delivery/repeatable-objects.js';
+export { type RecordWriter, writtenRecords } from '../delivery/written-records.js';
 export { purgedLoadAmong } from '../load/admit/purged-load.js';
 export { runLoads } from '../load/load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';

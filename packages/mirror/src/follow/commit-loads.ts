@@ -1,4 +1,4 @@
-import type { ObjectSource, Table } from '@red/core';
+import type { Source, Table } from '@red/core';
 import { type LoadPlan, planLoad, runLoads } from '@red/historisation/internal';
 import { timeText } from '../model/position.js';
 import type { MirrorChange } from '../store/mirror-store.js';
@@ -6,7 +6,7 @@ import { type MirrorRun, save, saveWithin } from './mirror-run.js';
 
 export interface TableLoad extends Pick<LoadPlan, 'endsMissing'> {
   readonly table: Table;
-  readonly source: ObjectSource;
+  readonly source: Source;
   /** Work that must be committed before the load. */
   readonly prepare?: (() => Promise<void>) | undefined;
   /** Set if changes before this snapshot may have been missed. It is logged unless the table has no history yet. */

@@ -1,21 +1,21 @@
 import { batchedRows } from '@red/connectors/internal';
-import { followErasedKeys, type KeyChange, RepeatableObjects } from '@red/historisation/internal';
+import { followErasedKeys, type KeyChange, writtenRecords } from '@red/historisation/internal';
 import type { KnownTable, Setup, Target } from '../model/mirror-record.js';
 import { sizes } from '../model/sizes.js';
 import type { SourceTable } from '../model/source-table.js';
 import type { MirrorChange } from '../store/mirror-store.js';
 import type { Batch } from '../stream/change-buffer.js';
+import { rowLists } from '../stream/row-lists.js';
 import { surveyBatch, type TableSurvey } from '../stream/survey-batch.js';
 import {
   changeLog,
-  changesByKey,
   type Fields,
-  headerOf,
   type RowChange,
   recordsOf,
   type TupleLayout,
   tableChanges,
 } from '../stream/table-changes.js';
+import { ChangeWriter, headerOf } from '../stream/write-changes.js';
 import { commitLoads, type TableLoad } from './commit-loads.js';
 import { completeRows, valueFormat } from './complete-rows.js';
 import { describedTable, loggedColumns, withPartitions } from './logged-tables.js';
@@ -91,7 +91,7 @@ function tableLoad(
     }));
     return { fields: placed, blanks, key: table.key };
   });
-  const changes = (): Iterable<RowChange[]> => tableChanges(batch, oid, survey, layouts);
+  const changes = (): Iterable<RowChange[]> => tableChanges(rowLists(batch, oid, survey, 'block'), layouts);
   function* keyChanges(): Generator<KeyChange[]> {
     for (const block of changes())
       yield block.flatMap(({ ended, record }) => (ended && record ? [[ended, record] as const] : []));
@@ -100,17 +100,22 @@ function tableLoad(
     for await (const block of completeRows(run.db, table, changes)) yield recordsOf(block);
   }
   const groupedByKey = survey.rows >= sizes.minRowsToSort && batch.bytes <= 1.5 * sizes.batchBytes;
-  function* whole(): Generator<Fields[]> {
-    for (const block of groupedByKey ? changesByKey(batch, oid, survey, layouts) : changes())
-      yield recordsOf(block);
-  }
-  const facts = { changeLog, valueFormat, header: headerOf(layouts), totalBytes: batch.bytes, groupedByKey };
+  const whole = writtenRecords({
+    header: headerOf(layouts),
+    valueFormat,
+    totalBytes: batch.bytes,
+    groupedByKey,
+    batches: (writer) =>
+      groupedByKey
+        ? new ChangeWriter(layouts, writer).byKey(rowLists(batch, oid, survey, 'all'))
+        : new ChangeWriter(layouts, writer).inOrder(rowLists(batch, oid, survey, 'block')),
+  });
   // A transaction with a TRUNCATE is alone in its batch, so the load's date is its time.
   return {
     table,
     source: survey.lacksValues
       ? { ...batchedRows(completed), changeLog, valueFormat }
-      : new RepeatableObjects(whole, facts),
+      : Object.assign(whole, { changeLog }),
     endsMissing: survey.truncates > 0,
     prepare: survey.mayChangeKeys ? () => followErasedKeys(run.db, table, keyChanges) : undefined,
   };

@@ -1,5 +1,5 @@
 import { textIn } from '../source/source-values.js';
-import { headBytes } from './entries.js';
+import { headBytes, kinds, lengthBytes } from './entries.js';
 
 // An insert, update or delete of pgoutput has one or two tuples, each after a byte that says which it is.
 
@@ -37,38 +37,50 @@ export function readRowMessage(block: Buffer, start: number, end: number): RowMe
   return { before, after };
 }
 
-/**
- * A number for the key of the message's first tuple and one for that of its last, found without decoding any value.
- * Equal keys get equal numbers, and a key that is one whole number below 2^32 gets that.
- */
-export function keyRanks(
-  block: Buffer,
-  start: number,
-  end: number,
-  isInKey: readonly boolean[],
-): [first: number, last: number] {
-  let [first, rank] = [-1, 0];
-  for (let at = start + headBytes; at < end; ) {
-    const count = block.readUInt16BE(at + 1);
-    at += 3;
-    rank = 0;
-    for (let place = 0; place < count; place++) {
-      const kind = block[at++];
-      if (kind === nullValue || kind === unchangedValue) continue;
-      const from = at + 4;
-      at = from + block.readUInt32BE(at);
-      if (!isInKey[place]) continue;
-      rank = Math.imul(rank, 1021);
+/** Where the values of one tuple are in its block, found without decoding any. */
+export class FoundTuple {
+  /** By the column's place. It is -1 for a NULL, and for a value that has not changed. */
+  readonly starts: number[] = [];
+  readonly ends: number[] = [];
+
+  find(block: Buffer, start: number, which: 'first' | 'last'): void {
+    const { starts, ends } = this;
+    const end = endOf(block, start);
+    for (let at = start + headBytes; at < end; ) {
+      const count = block.readUInt16BE(at + 1);
+      at += 3;
+      for (let place = 0; place < count; place++) {
+        const kind = block[at++];
+        const hasText = kind !== nullValue && kind !== unchangedValue;
+        starts[place] = hasText ? at + 4 : -1;
+        if (hasText) at += 4 + block.readUInt32BE(at);
+        ends[place] = hasText ? at : -1;
+      }
+      if (which === 'first') return;
+    }
+  }
+
+  /** Equal texts in these columns give equal numbers, and one whole number below 2^32 gives itself. */
+  rankOf(block: Buffer, columns: readonly { readonly place: number }[]): number {
+    let rank = 0;
+    for (const { place } of columns) {
       let value = 0;
-      for (let next = from; next < at; next++) {
-        const digit = (block[next] as number) - 0x30;
+      for (let at = this.starts[place] as number; at < (this.ends[place] as number); at++) {
+        const digit = (block[at] as number) - 0x30;
         value = (Math.imul(value, digit >= 0 && digit < 10 ? 10 : 131) + digit) | 0;
       }
-      rank = (rank + value) >>> 0;
+      rank = (Math.imul(rank, 1021) + value) >>> 0;
     }
-    if (first < 0) first = rank;
+    return rank;
   }
-  return [first, rank];
+}
+
+export function endOf(block: Buffer, start: number): number {
+  return start + block.readUInt32BE(start - lengthBytes);
+}
+
+export function hasNewTuple(block: Buffer, start: number): boolean {
+  return block[start] !== kinds.delete;
 }
 
 export function hasOldTuple(block: Buffer, start: number): boolean {

@@ -88,7 +88,7 @@ async function receiveLoad(
     });
     return { plan, ...read };
   }
-  if (plan.changeLog && 'repeatable' in source) {
+  if (plan.changeLog && 'repeatable' in source && !source.repeatable) {
     const { load, notes } = await openChangeLog(db, plan, signal);
     return {
       plan,
