@@ -1,6 +1,6 @@
 import type { ChangeLog } from '@red/core/internal';
 import { type Convert, surelyFits, withinLimit } from '../source/source-values.js';
-import type { RowContext, RowList } from './row-lists.js';
+import type { RowList } from './row-lists.js';
 import { endOf, readRowMessage, type Tuple } from './row-message.js';
 
 export const changeLog: ChangeLog = {
@@ -40,24 +40,24 @@ export function* tableChanges(
   layouts: readonly TupleLayout[],
 ): Generator<RowChange[]> {
   const readers = layouts.map((layout) => new ChangeReader(layout));
-  for (const list of lists) yield list.starts.map((_, index) => changeAt(list, index, readers));
+  for (const list of lists)
+    yield Array.from({ length: list.length }, (_, index) => changeAt(list, index, readers));
 }
 
 export function changeAt(list: RowList, index: number, readers: readonly ChangeReader[]): RowChange {
-  const { block, time, described } = list.contexts[index] as RowContext;
-  const [reader, sequence] = [readers[described] as ChangeReader, sequenceOf(list, index)];
-  const start = list.starts[index] as number;
+  const [block, start, time, sequence] = [
+    list.block(index),
+    list.start(index),
+    list.time(index),
+    list.sequence(index),
+  ];
+  const reader = readers[list.described(index)] as ChangeReader;
   const end = endOf(block, start);
   const { before, after } = readRowMessage(block, start, end);
   return {
     ended: before && reader.endedKey(before, after, time, sequence - 1),
     record: after && reader.record(after, before, time, sequence, end - start > surelyFits),
   };
-}
-
-/** That of a row's record. The end of its earlier key has the number before it. */
-export function sequenceOf({ offset }: RowList, index: number): number {
-  return 2 * (offset + index + 1);
 }
 
 export function recordsOf(changes: readonly RowChange[]): Fields[] {

@@ -2,9 +2,9 @@ import type { RecordBatch } from '@red/core/internal';
 import type { RecordWriter } from '@red/historisation/internal';
 import { sizes } from '../model/sizes.js';
 import { surelyFits } from '../source/source-values.js';
-import type { RowContext, RowList } from './row-lists.js';
+import type { RowList } from './row-lists.js';
 import { endOf, FoundTuple, hasNewTuple, hasOldTuple } from './row-message.js';
-import { ChangeReader, changeAt, changeLog, sequenceOf, type TupleLayout } from './table-changes.js';
+import { ChangeReader, changeAt, changeLog, type TupleLayout } from './table-changes.js';
 
 // Changes that lack no value go to their load as bytes. The row at index `i` of a list has up to two records: the end
 // of its earlier key in the *slot* `2 * i`, and the row as it is now in the next.
@@ -37,7 +37,7 @@ export class ChangeWriter {
 
   *inOrder(lists: Iterable<RowList>): Generator<RecordBatch> {
     for (const list of lists) {
-      this.#forEachSlot(list, (slot) => this.#write(list, slot));
+      forEachSlot(list, (slot) => this.#write(list, slot));
       yield this.writer.takeBatch();
     }
   }
@@ -48,20 +48,20 @@ export class ChangeWriter {
    */
   *byKey(lists: Iterable<RowList>): Generator<RecordBatch> {
     for (const list of lists) {
-      const slots = 2 * list.starts.length;
+      const slots = 2 * list.length;
       const places = this.#sortByKey(list, slots);
-      let [bytes, lastRank] = [0, -1];
-      for (let at = 0; at < places.length; at++) {
-        const place = places[at] as number;
-        const rank = Math.floor(place / slots);
-        if (bytes >= sizes.blockBytes && rank !== lastRank) {
-          yield this.writer.takeBatch();
-          bytes = 0;
-        }
-        bytes += this.#write(list, place - rank * slots);
-        lastRank = rank;
+      const rankAt = (at: number): number => Math.floor((places[at] as number) / slots);
+      const slotAt = (at: number): number => (places[at] as number) - rankAt(at) * slots;
+      for (let first = 0, end = 0; first < places.length; first = end) {
+        // This short loop also brings the scattered messages into the processor's cache, many at a time.
+        for (
+          let bytes = 0;
+          end < places.length && (bytes < sizes.blockBytes || rankAt(end) === rankAt(end - 1));
+        )
+          bytes += sizeOf(list, slotAt(end++) >> 1);
+        for (let at = first; at < end; at++) this.#write(list, slotAt(at));
+        yield this.writer.takeBatch();
       }
-      yield this.writer.takeBatch();
     }
   }
 
@@ -70,47 +70,49 @@ export class ChangeWriter {
     const places = new Float64Array(slots);
     const ranks = Math.floor(2 ** 52 / slots);
     let count = 0;
-    this.#forEachSlot(list, (slot) => {
-      const { block, described } = list.contexts[slot >> 1] as RowContext;
-      this.#tuple.find(block, list.starts[slot >> 1] as number, slot % 2 === 0 ? 'first' : 'last');
-      const rank = this.#tuple.rankOf(block, (this.#readers[described] as ChangeReader).key);
+    forEachSlot(list, (slot) => {
+      const index = slot >> 1;
+      const { key } = this.#readers[list.described(index)] as ChangeReader;
+      this.#tuple.find(list.block(index), list.start(index), slot % 2 === 0 ? 'first' : 'last');
+      const rank = this.#tuple.rankOf(list.block(index), key);
       places[count++] = (rank < ranks ? rank : rank % ranks) * slots + slot;
     });
     return places.subarray(0, count).sort();
   }
 
-  #forEachSlot({ contexts, starts }: RowList, visit: (slot: number) => void): void {
-    starts.forEach((start, index) => {
-      const { block } = contexts[index] as RowContext;
-      if (hasOldTuple(block, start)) visit(2 * index);
-      if (hasNewTuple(block, start)) visit(2 * index + 1);
-    });
-  }
-
-  /** Gives the size of its message. */
-  #write(list: RowList, slot: number): number {
-    const [writer, tuple, index] = [this.writer, this.#tuple, slot >> 1];
-    const { block, time, described } = list.contexts[index] as RowContext;
-    const start = list.starts[index] as number;
-    const size = endOf(block, start) - start;
-    if (slot % 2 === 0 || size > surelyFits) {
+  #write(list: RowList, slot: number): void {
+    const { writer } = this;
+    const index = slot >> 1;
+    if (slot % 2 === 0 || sizeOf(list, index) > surelyFits) {
       const record = changeAt(list, index, this.#readers)[slot % 2 === 0 ? 'ended' : 'record'];
       if (record) writer.object(record);
-      return size;
+      return;
     }
 
-    tuple.find(block, start, 'last');
-    for (const field of this.#columns[described] ?? []) {
+    const tuple = this.#tuple;
+    const block = list.block(index);
+    tuple.find(block, list.start(index), 'last');
+    for (const field of this.#columns[list.described(index)] ?? []) {
       const from = field ? (tuple.starts[field.place] as number) : -1;
       const to = field ? (tuple.ends[field.place] as number) : -1;
       if (!field || from < 0) writer.value(field && null);
       else if (field.convert) writer.value(field.convert(block.toString('utf8', from, to)));
       else writer.text(block, from, to);
     }
-    writer.value(time);
-    writer.value(String(sequenceOf(list, index)));
+    writer.value(list.time(index));
+    writer.value(String(list.sequence(index)));
     writer.value(undefined);
     writer.endRecord();
-    return size;
   }
+}
+
+function forEachSlot(list: RowList, visit: (slot: number) => void): void {
+  for (let index = 0; index < list.length; index++) {
+    if (hasOldTuple(list.block(index), list.start(index))) visit(2 * index);
+    if (hasNewTuple(list.block(index), list.start(index))) visit(2 * index + 1);
+  }
+}
+
+function sizeOf(list: RowList, index: number): number {
+  return endOf(list.block(index), list.start(index)) - list.start(index);
 }

@@ -23,7 +23,7 @@ import type { Outcome } from '../tally/record-tally.js';
 import { type Histories, HistoryReader } from './history-reader.js';
 import { LostValues } from './lost-values.js';
 import { outcomesOf } from './record-outcome.js';
-import { type Case, sortIntoCases } from './sort-into-cases.js';
+import { type Answers, type Case, sortIntoCases } from './sort-into-cases.js';
 
 /** Applies a run's incoming statements to stored history, a batch of keys at a time, and keeps fingerprints in step. */
 export class HistoryWriter {
@@ -87,8 +87,9 @@ export class HistoryWriter {
     const histories = await this.reader.read(bsksOf(records), firsts);
 
     const irregular: RowRecord[] = [];
+    const answers: Answers = new Map();
     const parts = await mapInTurns(inBatches(records, sizes.recordsPerTurn), (part) => {
-      const sorted = sortIntoCases(part, statementsOf, areDated, histories, layout);
+      const sorted = sortIntoCases(part, statementsOf, areDated, histories, layout, answers);
       const watched = sorted.cases.filter(({ revision }) => this.lostValues.mustObserve(revision));
       irregular.push(...sorted.irregular, ...watched.flatMap(({ keys }) => keys));
       const cases = sorted.cases.filter((each) => !watched.includes(each));

@@ -6,7 +6,7 @@ import type { Outcome } from '../tally/record-tally.js';
 import type { Histories } from './history-reader.js';
 import { outcomesOf } from './record-outcome.js';
 
-/** Keys that the timeline rule treats alike, with its answer for the first of them. */
+/** Keys that the timeline rule treats alike, with its answer for one such key. */
 export interface Case<Key> {
   readonly keys: readonly Key[];
   readonly statements: readonly IncomingStatement[];
@@ -15,6 +15,9 @@ export interface Case<Key> {
   readonly outcomes: readonly Outcome[];
 }
 
+/** The rule's answers so far, by the number of the case. They hold for one `Histories`. */
+export type Answers = Map<number, Omit<Case<never>, 'keys'>>;
+
 /** The keys' statements may differ only in their rows and lines or, if they `areDated`, also in their dates and sequences. */
 export function sortIntoCases<Key extends { readonly bsk: number }>(
   keys: readonly Key[],
@@ -22,6 +25,7 @@ export function sortIntoCases<Key extends { readonly bsk: number }>(
   areDated: boolean,
   histories: Histories,
   rules: TimelineRules,
+  answers: Answers = new Map(),
 ): { readonly cases: Case<Key>[]; readonly irregular: readonly Key[] } {
   function numberOf(key: Key): number | undefined {
     const statements = statementsOf(key);
@@ -32,10 +36,13 @@ export function sortIntoCases<Key extends { readonly bsk: number }>(
     histories.areEmpty && !areDated ? new Map([[0, keys]]) : groupBy(keys, numberOf);
   const cases = [...groups].flatMap(([number, alike]) => {
     if (number === undefined) return [];
+    const known = answers.get(number);
+    if (known) return { keys: alike, ...known };
     const first = alike[0] as Key;
     const [history, statements] = [histories.of(first.bsk), statementsOf(first)];
     const revision = histories.revise(history, statements);
     const outcomes = outcomesOf(statements, history.versions, revision, rules);
+    answers.set(number, { statements, revision, outcomes });
     return { keys: alike, statements, revision, outcomes };
   });
   return { cases, irregular: groups.get(undefined) ?? [] };

@@ -41,7 +41,8 @@ export function closeOpenVersions(
     const first = parts[0]?.[side];
     if (parts.every((part) => part[side] === first))
       return first ? sql`${first}::${moment}` : sql`bdate_from`;
-    const moments = parts.map((part) => part[side] as string);
+    // A moment has no character that needs quotes in an array.
+    const moments = `{${parts.map((part) => part[side]).join(',')}}`;
     return sql`(${moments}::${moment}[])[width_bucket(bsk, ${keysOf(parts)}::bigint[])]`;
   }
   const reopen = (closed: Fragment, parts: readonly KeptPart[]): Fragment => sql`
