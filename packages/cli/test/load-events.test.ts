@@ -32,6 +32,14 @@ test('events without a schema go into a known table, also from a pipe', async ()
   expect(await statesOf(database, 1)).toEqual(['1970-01-01 [1,)']);
 });
 
+test('an update that finds no row to complete is reported', async () => {
+  const { red, database } = shell();
+  await applyTable(database, orders);
+  const piped = lines(event('u', { id: 1, state: '?' }, 1));
+  const { stdout, stderr } = await red(`load - ${load} --placeholder ?`, { piped });
+  expect(stdout + stderr).toContain('no row to change for 1 key');
+});
+
 test('the flags for events are refused for other formats', async () => {
   const { red } = shell({ 'a.csv': 'id\n1\n' });
   expect((await red('load a.csv --table t --key id --source-table t')).stderr).toContain(

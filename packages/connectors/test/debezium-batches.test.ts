@@ -126,7 +126,7 @@ test('the batches of a stream are judged as one file: its clock, its bad events 
     }))
       await historise(db, orders, debezium(batch));
   }).rejects.toThrow(/two tables/);
-  expect(await statesOf(db, 1)).toEqual(['s2 [5,)']);
+  expect(await statesOf(db, 1)).toEqual(['s1 [5,5)', 's2 [5,)']);
   expect(await rejects(db, orders)).toMatchObject([{ reason: expect.stringMatching(/not JSON/) }]);
 });
 

@@ -71,14 +71,13 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
         /not JSON/,
         /op is none of/,
         /no row in after/,
-        /a day ahead/,
+        /ten minutes ahead/,
         /no position/,
         /not a JSON object/,
         /NUL/,
       ].map((reason, index) => [3 + index, expect.stringMatching(reason)]),
     );
-    expect(found[0].record).toContain('s3cret');
-    expect(found[0].reason).not.toContain('s3cret');
+    expect(JSON.stringify(found)).not.toContain('s3cret');
     expect(await statesOf(db, 1)).toHaveLength(8);
 
     const fix = (fields, { line }) => (line === 9 ? { ...fields, state: 'fixed' } : 'discard');
@@ -283,7 +282,9 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
         for (const id of [1, 2, 3]) {
           const stored = await versions(db, into, { id });
           const rowAt = (at) =>
-            stored.findLast(({ from, to }) => secondOf(from) <= at && at < (secondOf(to) || Infinity))?.row;
+            stored.findLast(
+              ({ from, to }) => secondOf(from) <= at && (secondOf(to) === '' || at < secondOf(to)),
+            )?.row;
           for (let at = 0; at <= second; at++) expect(rowAt(at)).toEqual(atSeconds[at]?.get(id));
         }
       },
@@ -314,6 +315,8 @@ describe('the input', () => {
       'messages of kafkajs': () =>
         bytes.map((value) => ({ topic: 't', partition: 0, message: { key: null, value } })),
       'a dump of kcat': () => lines(...texts.map((payload) => ({ topic: 't', key: '{"id":1}', payload }))),
+      'lines of kafka-console-consumer': () =>
+        lines(...texts.map((value) => `Partition:0\t{"id":1}\t${value}`)),
       'wrappers with a null schema': () => life.map((payload) => ({ schema: null, payload })),
       'a stream of bytes': () => createReadStream(scratchFile('e.jsonl', file), { highWaterMark: 7 }),
       'a web stream': () => new Response(file).body,
@@ -348,9 +351,17 @@ describe('the input', () => {
       event('c', order(1, 's3cret'), 0, 0, { connector: 'vitess' }),
       /"vitess" is not known/,
     ],
+    [
+      'a CloudEvent',
+      { specversion: '1.0', source: '/debezium', data: { after: 's3cret' } },
+      /CloudEventsConverter/,
+    ],
+    ['an array', text([event('c', order(1, 's3cret'), 0)]), /array.*jq -c/],
     ['Avro', Buffer.from('\0\0\0\0\x01s3cret'), /Avro/],
   ])('is refused if it is %s', async (_, message, cause) => {
-    const error = await load(inMemory(), [message], {}, { force: true }).catch((thrown) => thrown);
+    const db = inMemory();
+    await load(db, [life[0]]);
+    const error = await load(db, [life[1], message], {}, { force: true }).catch((thrown) => thrown);
     expect(error).toEqual(refusal('UNSUPPORTED_EVENT', cause));
     expect(error.message).not.toContain('s3cret');
   });
@@ -358,7 +369,7 @@ describe('the input', () => {
   test('is refused if nothing in it is an event', async () => {
     const pretty = Buffer.from(JSON.stringify(life[0], null, 2));
     await expect(historise(inMemory(), orders, debezium(pretty))).rejects.toEqual(
-      refusal('UNSUPPORTED_EVENT', /line 1.*one line/),
+      refusal('UNSUPPORTED_EVENT', /line 1.*one line.*jq -c/),
     );
   });
 
@@ -444,6 +455,34 @@ describe('events of several tables', () => {
     expect((await read(db, orders)).map(({ state }) => state)).toEqual(states);
   });
 
+  test('are named if a file has none of a table that has never matched', async () => {
+    const db = inMemory();
+    await load(db, mixed, { table: 'public.orders' });
+    await expect(load(db, lines(...mixed), { table: 'order' })).rejects.toEqual(
+      refusal('UNSUPPORTED_EVENT', /"order".*public\.orders.*public\.customers/),
+    );
+    expect((await load(db, lines(mixed[2]), { table: 'public.orders' })).counts.read).toBe(0);
+  });
+
+  test('leave nothing of a person in the rejects of any table, however they are damaged', async () => {
+    const db = inMemory();
+    const columns = { id: 'integer', email: { type: 'text', personal: true } };
+    const into = defineTable({ name: 'people', key: ['id'], businessTime: 'timestamp', columns });
+    const ann = event('c', { id: 7, email: 'ann@example.org' }, 1, 1, { table: 'people' });
+    const cut = { topic: 'shop', partition: 2, offset: 41, value: text(ann).slice(0, -20) };
+    const events = [cut, { ...ann, source: undefined }, { schema: {}, payload: ann }];
+    await load(db, events, { into, table: 'people' });
+    await load(db, events, { table: 'orders' });
+    const all = [...(await rejects(db, into)), ...(await rejects(db, orders))];
+    expect(all).toHaveLength(5);
+    expect(JSON.stringify(all)).not.toContain('ann@');
+    expect(all[0].record).toContain(`${cut.value.length} bytes, topic shop, partition 2, offset 41`);
+    expect(all.map(({ record }) => record.includes('"id":7'))).toEqual([false, true, false, false, false]);
+    await erase(db, into, { id: 7 });
+    await load(db, [events[1]], { into, table: 'people' });
+    expect((await rejects(db, into)).map(({ record }) => record).join()).not.toContain('"id"');
+  });
+
   test('that are merged are not all ended when one is truncated', async () => {
     const db = inMemory();
     await load(db, [...mixed, event('t', null, 5)], { table: ['public.orders', 'archive.orders'] });
@@ -473,14 +512,23 @@ describe('the order of changes', () => {
         event('u', order(1, 'paid'), 4, 2, { connector }),
       ];
       const third = event('u', order(1, 'sent'), 6, 3, { connector });
-      expect(await statesAfter([first, second])).toEqual(['paid [5,)']);
-      expect(await statesAfter([first, second, third, first, second])).toEqual(['paid [5,6)', 'sent [6,)']);
+      // For these two, both changes are in one transaction.
+      const committed = ['sqlserver', 'oracle'].includes(connector) ? [] : ['new [5,5)'];
+      expect(await statesAfter([first, second])).toEqual([...committed, 'paid [5,)']);
+      expect(await statesAfter([first, second, third, first, second])).toEqual([
+        ...committed,
+        'paid [5,6)',
+        'sent [6,)',
+      ]);
     },
   );
 
   test('puts a snapshot below a change that follows it, even with an earlier time or LSN', async () => {
     const snapshot = event('r', order(1, 'new'), 5, 10, { sequence: '[null,"1070"]' });
-    expect(await statesAfter([snapshot, event('u', order(1, 'paid'), 4, 11)])).toEqual(['paid [5,)']);
+    expect(await statesAfter([snapshot, event('u', order(1, 'paid'), 4, 11)])).toEqual([
+      'new [5,5)',
+      'paid [5,)',
+    ]);
     expect(await statesAfter([event('u', order(1, 'paid'), 5, 9)], [snapshot])).toEqual(['paid [5,)']);
   });
 
@@ -496,6 +544,7 @@ describe('the order of changes', () => {
     expect(await statesAfter([earlier, snapshot])).toEqual(['new [1,9)', 'read [9,)']);
     expect(await statesAfter([earlier, snapshot, event('u', order(1, 'paid'), 2, 2, mysql)])).toEqual([
       'new [1,9)',
+      'read [9,9)',
       'paid [9,)',
     ]);
   });
@@ -545,16 +594,17 @@ describe('the order of changes', () => {
     const other = event('c', order(2, 'new'), 20, 4, { connector: 'mysql' });
     expect(await statesAfter([change(1, 1)], [row], [change(2, 2)], [change(3, 15), other], [row])).toEqual([
       's1 [1,9)',
+      'read [9,9)',
       's2 [9,15)',
       's3 [15,)',
     ]);
-    expect(await statesAfter([other], [row, change(2, 2)])).toEqual(['s2 [9,)']);
+    expect(await statesAfter([other], [row, change(2, 2)])).toEqual(['read [9,9)', 's2 [9,)']);
   });
 
   test('holds across loads for a partition that lags, and for each server by itself', async () => {
     const on = (partition, value) => ({ topic: 't', partition, key: null, value });
     const first = [on(0, event('u', order(1, 'a'), 5, 1)), on(1, event('u', order(2, 'ahead'), 60, 50))];
-    expect(await statesAfter(first, [on(0, event('u', order(1, 'b'), 4, 2))])).toEqual(['b [5,)']);
+    expect(await statesAfter(first, [on(0, event('u', order(1, 'b'), 4, 2))])).toEqual(['a [5,5)', 'b [5,)']);
     expect(await statesAfter(first.slice(1), [event('u', order(1, 'a'), 5, 99, { name: 'other' })])).toEqual([
       'a [5,)',
     ]);
@@ -570,7 +620,7 @@ describe('the order of changes', () => {
     });
     const property = fc.asyncProperty(fc.array(change, { maxLength: 14, size: 'max' }), async (changes) => {
       const log = changes.map(({ id, op, early }, n) =>
-        event(op, order(id, `s${n}`), 9 + n - early, n, { connector: 'mysql' }),
+        event(op, order(id, `s${n}`), 9 + n - early, n, { connector: 'mariadb' }),
       );
       const [once, often] = [inMemory(), inMemory()];
       await load(once, log);
@@ -650,6 +700,58 @@ describe('the shape of rows', () => {
     for (const each of events) await load(db, [each], {}, { transform });
     expect(await statesOf(db, 1)).toEqual(['new [1,2)']);
     expect(await rejects(db, orders)).toHaveLength(1);
+  });
+
+  test.each([{ from: ['status', 'state'] }, { renamedFrom: 'status' }])(
+    'a column is renamed within a load: %j',
+    async (names) => {
+      const columns = { id: 'integer', state: { type: 'text', ...names } };
+      const [db, into] = [
+        inMemory(),
+        defineTable({ name: 'orders', key: ['id'], businessTime: 'timestamp', columns }),
+      ];
+      await load(db, [event('c', { id: 1, status: 'new' }, 1), event('u', order(1, 'paid'), 2)], { into });
+      expect(await statesOf(db, 1, into)).toEqual(['new [1,2)', 'paid [2,)']);
+      await expect(
+        load(db, [event('u', { id: 1, status: 'a', state: 'b' }, 3)], { into }),
+      ).rejects.toMatchObject({ code: 'DUPLICATE_COLUMN' });
+    },
+  );
+
+  test('without a schema, a new column needs its encoding, under the right name', async () => {
+    const adding = (paid, encodings?) =>
+      load(
+        inMemory(),
+        [event('c', { ...order(1, 'new'), paid }, 1)],
+        { encodings },
+        { unknownColumns: 'add' },
+      );
+    for (const paid of [1_772_357_400_000, 'BOI='])
+      await expect(adding(paid)).rejects.toEqual(refusal('AMBIGUOUS_VALUE', /--encodings 'paid=\w+/));
+    await expect(adding('yes', { payed: 'plain' })).rejects.toEqual(refusal('INVALID_OPTIONS', /"payed"/));
+    expect((await adding('BOI=', { paid: 'Decimal(2)' })).counts.added).toBe(1);
+  });
+
+  test('a proposal has the types that the schema or the encodings declare, and keeps text as text', async () => {
+    const row = { id: 1, zip: '10111', size: 2, doc: '{}', paid: null, total: null, at: null };
+    const schema = {
+      id: { type: 'int64' },
+      at: { type: 'struct', name: 'io.debezium.data.geometry.Point' },
+      zip: { type: 'string' },
+      size: { type: 'double' },
+      doc: { type: 'string', name: 'io.debezium.data.Json' },
+      paid: { type: 'int64', name: 'io.debezium.time.MicroTimestamp' },
+      total: { type: 'bytes', name: 'org.apache.kafka.connect.data.Decimal', parameters: { scale: '2' } },
+    };
+    const typesOf = async (message, options?) =>
+      Object.values((await inferTable(debezium([message], options))).columns).join(' ');
+    expect(await typesOf(withSchema(event('c', row, 1), schema))).toBe(
+      'bigint text double json timestamp numeric geometry',
+    );
+    const encodings = { paid: 'MicroTimestamp', total: 'Decimal(2)' };
+    expect(await typesOf(event('c', row, 1), { encodings })).toBe(
+      'integer text integer text timestamp numeric text',
+    );
   });
 
   test('a column that the source adds is NULL before', async () => {

@@ -46,6 +46,8 @@ export interface ChangeLogLoad {
   readonly table: Table;
   /** True if the records pass a transform, so that their fields need not be the table's columns. */
   readonly isTransformed: boolean;
+  /** True if a field that is no column becomes one. */
+  readonly addsColumns: boolean;
   /** The memos of the table's last runs, oldest first. */
   readonly memos: readonly string[];
   /** Takes a short text without personal data, which commits, and is reversed, with the run. */
@@ -146,6 +148,8 @@ export interface Extract {
   addsRow?(record: string): boolean;
   /** For the same: the fields of the key, if the source has named them so far. */
   keyFields?(): readonly string[] | undefined;
+  /** For the same: the type that the source has declared for this field so far. */
+  typeOf?(field: string): Table['columns'][number]['type'] | undefined;
   close(): Promise<void>;
 }
 

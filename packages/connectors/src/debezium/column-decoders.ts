@@ -1,5 +1,5 @@
 import type { Column, Table } from '@red/core';
-import { foldName } from '@red/core/internal';
+import { type ChangeLogLoad, foldName } from '@red/core/internal';
 import type { DebeziumOptions } from './debezium-options.js';
 import {
   type ConnectSchema,
@@ -28,13 +28,15 @@ export function columnFor({ columns, domains }: Table, field: string): Column | 
   );
 }
 
-/** Without a schema, a value is taken only where it cannot be an encoding of another. */
-function undeclaredDecoder(field: string, { type }: Column): Decoder {
+/** Without a schema, a value is taken only where it cannot be an encoding of another. A new column has no `type`. */
+function undeclaredDecoder(field: string, type: Column['type'] | undefined): Decoder {
   function refuse(doubt: string, examples: string): never {
+    const [first] = examples.split(/,? /);
     throw new Refusal(
       'AMBIGUOUS_VALUE',
       `the event has no schema, and ${JSON.stringify(field)} ${doubt}`,
-      `Declare it in the encodings option, as ${examples}, or turn on the converter's schemas.enable`,
+      `Declare it in the encodings option, as ${examples}, or turn on the converter's schemas.enable. ` +
+        `In \`red load\` that is --encodings '${field}=${first}'`,
     );
   }
   const unlessNumber =
@@ -42,6 +44,13 @@ function undeclaredDecoder(field: string, { type }: Column): Decoder {
     (value) =>
       isNumber(value) ? refuse(`is a number, which ${doubt}`, examples) : decode(value);
 
+  if (type === undefined) {
+    return unlessNumber('may be a time', 'MicroTimestamp, Timestamp, Date or plain', (value) =>
+      typeof value === 'string' && value !== '' && isBase64(value)
+        ? refuse('may be base64', 'Decimal(2) with its scale, bytes or plain')
+        : value,
+    );
+  }
   if (type === 'date' || type === 'timestamp') {
     return unlessNumber(
       'may count days or parts of a second',
@@ -70,10 +79,10 @@ export class ColumnDecoders {
   readonly #ofSchemas = new WeakMap<ConnectSchema, DecoderFor>();
   readonly #ofFields = new Map<string, Decoder>();
 
-  /** `table` is unset for a reader that stores nothing, which may see values as they are. */
+  /** `load` is unset for a reader that stores nothing, which may see values as they are. */
   constructor(
     private readonly options: DebeziumOptions,
-    private readonly table: Table | undefined,
+    private readonly load: ChangeLogLoad | undefined,
   ) {}
 
   of(schema: ConnectSchema | undefined): DecoderFor {
@@ -103,8 +112,9 @@ export class ColumnDecoders {
   }
 
   #undeclared(field: string): Decoder {
-    const column = this.table && columnFor(this.table, field);
-    return column ? undeclaredDecoder(field, column) : plain;
+    const column = this.load && columnFor(this.load.table, field);
+    const isAdded = this.load?.addsColumns && !this.load.isTransformed;
+    return column || isAdded ? undeclaredDecoder(field, column?.type) : plain;
   }
 }
 

@@ -1,7 +1,7 @@
 import { checkInput, invalidOptions, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { hasFields } from './exact-numbers.js';
-import { withoutWrappers } from './message-parser.js';
+import { sizeOf } from './message-parser.js';
 import { StreamMemory } from './table-choice.js';
 
 /** The options of `debeziumBatches`. A batch ends at the first limit that it reaches. */
@@ -115,11 +115,6 @@ async function* batchesOf<Message>(
     if (pending) Promise.resolve(iterator.return?.()).catch(() => {});
     else if (!end) await iterator.return?.();
   }
-}
-
-function sizeOf(message: unknown): number {
-  const value = withoutWrappers(message);
-  return typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
 }
 
 function offsetsOf(messages: readonly unknown[]): DebeziumBatch<unknown>['offsets'] {

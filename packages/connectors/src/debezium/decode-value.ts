@@ -99,8 +99,13 @@ function logicalDecoder(name: string, size: number): Decoder | undefined {
 
 const binary: Decoder = (value) => bytesAsText(bytesOf(value));
 
+/** `Date` for `io.debezium.time.Date`. */
+export function logicalName(name: string = ''): string | undefined {
+  return /^(?:io\.debezium|org\.apache\.kafka\.connect)\..*\.(\w+)$/.exec(name)?.[1];
+}
+
 function decoderOf({ type, name = '', parameters, fields, items, values }: ConnectSchema): Decoder {
-  const [, lastPart] = /^(?:io\.debezium|org\.apache\.kafka\.connect)\..*\.(\w+)$/.exec(name) ?? [];
+  const lastPart = logicalName(name);
   const logical = lastPart && logicalDecoder(lastPart, Number(parameters?.scale ?? parameters?.length));
   if (logical) return logical;
   if (name.startsWith('io.debezium.time.')) {

@@ -91,17 +91,29 @@ export function microsecondsOf(fine: unknown, milliseconds: unknown): number {
   return Number.isSafeInteger(time) && time > 0 ? time : 0;
 }
 
-const day = 86_400_000;
+/** Names the event's transaction. MySQL without GTIDs names none, so there each statement counts as one. */
+export function transactionOf(source: Fields, { digits }: Position): string {
+  const id = source.commit_lsn ?? source.commit_scn ?? source.gtid ?? source.txId;
+  return isSet(id) ? String(id).slice(0, 80) : isSet(source.file) ? digits.slice(0, -10) : digits;
+}
+
+/** How far two clocks may differ, in microseconds. A wrong time zone is off by more. */
+const tolerance = 600_000_000;
 
 /** When the change was made, or the snapshot was taken. Oracle's `ts_ms` is the statement's, and it has the commit's too. */
 export function timeOf(envelope: Fields, source: Fields): number {
   const own = microsecondsOf(source.ts_us, source.ts_ms);
+  const sent = microsecondsOf(undefined, envelope.ts_ms);
+  const isAfterSending = (time: number): boolean => sent > 0 && time > sent + tolerance;
   const time =
     envelope.op === 'r'
-      ? own || microsecondsOf(envelope.ts_us, envelope.ts_ms)
+      ? (!isAfterSending(own) && own) || microsecondsOf(envelope.ts_us, envelope.ts_ms)
       : microsecondsOf(undefined, source.commit_ts_ms) || own;
   if (time === 0) throw new Unreadable('the event has no time in source.ts_ms');
-  // It would outrank the later changes of its key, and hold back the clock of all others.
-  if (time > (Date.now() + day) * 1000) throw new Unreadable("the event's time is more than a day ahead");
+  // It would outrank the later changes of its key, and raise the times of all others.
+  if (isAfterSending(time) || time > Date.now() * 1000 + tolerance)
+    throw new Unreadable(
+      "the event's time is more than ten minutes ahead of its sending or of now; check the source's clock and time zone",
+    );
   return time;
 }

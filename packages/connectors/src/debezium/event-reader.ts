@@ -1,13 +1,21 @@
-import { type ChangeLogLoad, dayInZone, timestampText } from '@red/core/internal';
+import type { ChangeLogLoad } from '@red/core/internal';
+import type { Timing } from './date-events.js';
 import type { DebeziumOptions } from './debezium-options.js';
-import { isKnownConnector, microsecondsOf, type Position, positionOf, timeOf } from './event-position.js';
+import {
+  isKnownConnector,
+  microsecondsOf,
+  type Position,
+  positionOf,
+  timeOf,
+  transactionOf,
+} from './event-position.js';
 import { type Change, messageText } from './event-records.js';
 import type { EventTimes } from './event-times.js';
 import { type Fields, hasFields } from './exact-numbers.js';
 import type { Message } from './message-parser.js';
 import { Refusal } from './refusal.js';
 import { RowReader } from './row-reader.js';
-import { type StreamMemory, tableChoice } from './table-choice.js';
+import type { TableChoice } from './table-choice.js';
 import { errorValue, Unreadable } from './unreadable.js';
 
 const noPosition = "the event's source has no position in the log";
@@ -21,15 +29,13 @@ function isAboutNoRow(payload: Fields): boolean {
   return 'ts_ms' in payload && Object.keys(payload).every((name) => /^ts_[mun]s$/.test(name));
 }
 
-const instantText = (time: number): string => `${timestampText(BigInt(time), 6)}Z`;
-
 /**
- * Ranks the events of one key and business date. A snapshot's row is below a change of the same time. Where positions
+ * Ranks the events of one key that have one time in the log. A snapshot's row is below a change of the same time. Where positions
  * are equal, as in a compressed MySQL transaction, the time of sending decides. A changed key deletes before it adds.
  */
-function sequenceOf({ op, ts_us, ts_ms }: Fields, time: number, position: Position | undefined): string {
+function sequenceOf({ op, ts_us, ts_ms }: Fields, position: Position | undefined): string {
   const sent = String(microsecondsOf(ts_us, ts_ms)).padStart(16, '0');
-  return `${time}.${op === 'r' ? 0 : 1}${position?.digits ?? ''}${sent}${op === 'd' ? 1 : 2}`;
+  return `${op === 'r' ? 0 : 1}${position?.digits ?? ''}${sent}${op === 'd' ? 1 : 2}`;
 }
 
 /** A snapshot's position is that of the first change after it, at most. */
@@ -37,82 +43,100 @@ function orderOf(op: unknown, position: Position | undefined): bigint | undefine
   return position && 2n * position.order + (op === 'r' ? 0n : 1n);
 }
 
+/** An event that `dateEvents` has yet to date. A truncate event has no `change`. */
+export interface Undated {
+  readonly timing: Timing;
+  readonly change?: Omit<Change, 'time'>;
+}
+
 /** Reads what one envelope says about the chosen table. It throws `Unreadable` or `Refusal`. */
 export class EventReader {
-  readonly #isChosen: (source: Fields) => boolean;
   readonly #rows: RowReader;
 
   constructor(
     private readonly options: DebeziumOptions,
-    memory: StreamMemory,
+    private readonly tables: TableChoice,
     private readonly times: EventTimes,
     private readonly load: ChangeLogLoad | undefined,
   ) {
-    this.#isChosen = tableChoice(options.table, memory);
     this.#rows = new RowReader(options, load);
   }
 
-  read(message: Message): Change | undefined {
+  /** Gives a finished change only for an event that cannot be dated. */
+  read(message: Message): Undated | Change | undefined {
     const { payload } = message;
     if (isAboutNoRow(payload)) return undefined;
     const { op, source } = payload;
-    if ('__op' in payload || '__deleted' in payload)
-      throw new Refusal('UNSUPPORTED_EVENT', 'the event is flattened', `To load it, ${flattened}`);
-    if (op === undefined && !hasFields(source))
-      throw new Unreadable(`the event has no op and no source; if it is flattened, ${flattened}`, true);
+    refuseOtherFormat(payload);
     if (!hasFields(source)) throw new Unreadable('the event has no source');
-    if (!this.#isChosen(source)) return undefined;
+    if (!this.tables.isChosen(source)) return undefined;
     if (!isKnownConnector(source)) throw otherConnector(source);
-    if (op === 't') {
-      this.#truncate(message, source);
-      return undefined;
-    }
+    if (op === 't') return this.#truncate(message, source);
 
     const [row, isDeletion, addsRow] = [this.#rows.read(message), op === 'd', op === 'c' || op === 'r'];
     try {
-      const [time, sequence] = this.#timeAndSequence(message, source);
-      return { time, sequence, isDeletion, addsRow, row };
+      if (op !== 'r' && op !== 'c' && op !== 'u' && op !== 'd')
+        throw new Unreadable("the event's op is none of r, c, u, d, t and m");
+      if (this.#rows.changesKey(payload))
+        throw new Unreadable("the update changes the key; use the source's primary key as the table's");
+      const position = positionOf(source);
+      const timing = this.#timing(message, source, position, this.#rows.keyText(row));
+      return { timing, change: { sequence: sequenceOf(payload, position), isDeletion, addsRow, row } };
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       // With its row, the reject has a key, by which an erasure finds it.
-      const given = messageText({ op, source });
-      return {
-        time: errorValue(given, `is not set: ${error.message}`),
-        sequence: '0',
-        isDeletion,
-        addsRow,
-        row,
-      };
+      const time = errorValue(messageText({ op, source }), `is not set: ${error.message}`);
+      return { time, sequence: '0', isDeletion, addsRow, row };
     }
   }
 
-  #truncate({ payload, partition }: Message, source: Fields): void {
-    const order = orderOf('t', positionOf(source));
-    if (order === undefined) throw new Unreadable(noPosition);
-    const time = this.times.of(source.name).date(order, timeOf(payload, source), partition, 1);
+  /** The key of an event that cannot be read. Without a source, the row must look like one of the table. */
+  keyOf(message: Message): Change['row'] {
+    return this.#rows.keyOf(message, !hasFields(message.payload.source));
+  }
+
+  #truncate(message: Message, source: Fields): Undated {
     const cannotEnd = (why: string): Unreadable =>
       new Unreadable(`the event truncates ${why}; a full delivery ends the rows that are gone`);
     if (this.load?.table.businessTime === 'date')
       throw cannotEnd('the table within a day, which business time in dates cannot show');
     if ([this.options.table].flat().length > 1) throw cannotEnd('one of several merged tables');
-    this.load?.truncate(instantText(time));
+    return { timing: this.#timing(message, source, positionOf(source), undefined) };
   }
 
-  #timeAndSequence({ payload, partition }: Message, source: Fields): [string, string] {
-    const { op } = payload;
-    if (op !== 'r' && op !== 'c' && op !== 'u' && op !== 'd')
-      throw new Unreadable("the event's op is none of r, c, u, d, t and m");
-    if (this.#rows.changesKey(payload))
-      throw new Unreadable("the update changes the key; use the source's primary key as the table's");
-    const position = positionOf(source);
-    if (!position && op !== 'r') throw new Unreadable(noPosition);
-    const time = this.times.of(source.name).date(orderOf(op, position), timeOf(payload, source), partition);
-    const table = this.load?.table;
-    return [
-      table?.businessTime === 'date' ? dayInZone(Math.floor(time / 1000), table.timeZone) : instantText(time),
-      sequenceOf(payload, time, position),
-    ];
+  #timing(
+    { payload, partition }: Message,
+    source: Fields,
+    position: Position | undefined,
+    key: string | undefined,
+  ): Timing {
+    const isSnapshot = payload.op === 'r';
+    if (!position && !isSnapshot) throw new Unreadable(noPosition);
+    return {
+      own: timeOf(payload, source),
+      server: this.times.of(source.name),
+      order: orderOf(payload.op, position),
+      isSnapshot,
+      partition,
+      transaction: position && !isSnapshot ? transactionOf(source, position) : 'snapshot',
+      key,
+    };
   }
+}
+
+/** All the other messages are likely to have that format too, so none may be acknowledged. */
+function refuseOtherFormat(payload: Fields): void {
+  if ('specversion' in payload) {
+    const advice = 'Set value.converter to the JsonConverter in place of the CloudEventsConverter';
+    throw new Refusal('UNSUPPORTED_EVENT', 'the message is a CloudEvent', advice);
+  }
+  const hasEnvelope = 'op' in payload || [payload.source, payload.after, payload.before].some(hasFields);
+  if ('__op' in payload || '__deleted' in payload || !hasEnvelope)
+    throw new Refusal(
+      'UNSUPPORTED_EVENT',
+      'the message is flattened, or is no event',
+      `To load it, ${flattened}`,
+    );
 }
 
 function otherConnector({ connector }: Fields): Refusal {

@@ -1,4 +1,11 @@
-import { type ChangeLog, type ChangeLogLoad, canonicalJson, limits, parseJson } from '@red/core/internal';
+import {
+  type ChangeLog,
+  type ChangeLogLoad,
+  canonicalJson,
+  foldName,
+  limits,
+  parseJson,
+} from '@red/core/internal';
 import { jsonText } from '../values/json-text.js';
 import { columnFor } from './column-decoders.js';
 import { type Fields, isLossless } from './exact-numbers.js';
@@ -16,7 +23,7 @@ const controlFields = [changeLog.dateColumn, changeLog.sequenceColumn, changeLog
 const unavailable = 'red.unavailable';
 /** Marks an insert or a snapshot's row, but not in the records of a load. */
 const adds = 'red.adds';
-/** The only properties in the record of an event that cannot be read. */
+/** With its key, the only properties in the record of an event that cannot be read. */
 const [badEvent, badEventReason] = ['red.event', 'red.reason'];
 
 /** One decoded event. */
@@ -43,28 +50,41 @@ export class EventRecords {
   /** Empty until there is an event. */
   readonly header: string[] = [];
   readonly #memberStarts = new Map<string, string>();
-  #hasRows = false;
+  /** For each field, its name in the header. A column that the source renames keeps the name that came first. */
+  readonly #names = new Map<string, string>();
+  hasRows: boolean = false;
 
-  constructor(private readonly marksNewRows: boolean) {}
+  constructor(private readonly load: ChangeLogLoad | undefined) {}
 
   write({ time, sequence, isDeletion, addsRow, row }: Change): string {
     if (this.header.length === 0) this.declare(controlFields);
-    this.#hasRows ||= !isDeletion;
+    this.hasRows ||= !isDeletion;
     let [members, lacking] = ['', ''];
-    for (const [field, value] of row) {
+    for (const [given, value] of row) {
+      const field = this.#nameOf(given, row);
       const start = this.#memberStarts.get(field) ?? this.#add(field);
       if (value === undefined) lacking += `,${JSON.stringify(field)}`;
       else members += `${start}${valueText(value)},`;
     }
     if (isDeletion) members += `"${changeLog.deleted.column}":true,`;
     else if (lacking !== '') members += `"${unavailable}":[${lacking.slice(1)}],`;
-    if (addsRow && this.marksNewRows) members += `"${adds}":true,`;
+    if (addsRow && !this.load) members += `"${adds}":true,`;
     return `{${members}"${changeLog.dateColumn}":${valueText(time)},"${changeLog.sequenceColumn}":"${sequence}"}`;
   }
 
-  /** The record of a message that cannot be read. It keeps the message, so that nothing is lost. */
-  writeBad(message: unknown, reason: string): string {
-    return JSON.stringify({ [badEvent]: messageText(message), [badEventReason]: reason });
+  /** The record of a message that cannot be read. It has none of the content, which an erasure might not find. */
+  writeBad(description: string, reason: string, key: Change['row']): string {
+    if (key.length > 0) this.declare(controlFields);
+    const members = key.map(([given, value]) => {
+      const field = this.#nameOf(given, key);
+      return `${this.#memberStarts.get(field) ?? this.#add(field)}${valueText(value)},`;
+    });
+    return `{${members.join('')}${JSON.stringify({ [badEvent]: description, [badEventReason]: reason }).slice(1)}`;
+  }
+
+  /** Whether an event had this field, under any of its names. */
+  hasField(name: string): boolean {
+    return [...this.#names.keys()].some((field) => foldName(field) === foldName(name));
   }
 
   declare(fields: readonly string[]): void {
@@ -79,10 +99,10 @@ export class EventRecords {
     this.declare(controlFields);
     const present = new Set(this.header.map((field) => columnFor(table, field)));
     const lacking = table.columns.filter((column) => !present.has(column) && !column.retired);
-    if (!this.#hasRows)
+    if (!this.hasRows)
       this.declare(lacking.map(({ name }) => name).filter((name) => table.key.includes(name)));
     // Which columns a domain brings depends on the load's options.
-    if (!this.#hasRows || isTransformed || table.domains.some(({ columns }) => columns)) return;
+    if (!this.hasRows || isTransformed || table.domains.some(({ columns }) => columns)) return;
     const needed = lacking.filter(({ optional }) => !optional).map(({ name }) => JSON.stringify(name));
     if (needed.length > 0) {
       const advice = 'Give its name in the source with `from`, or mark the column optional or retired';
@@ -95,9 +115,12 @@ export class EventRecords {
   fields(text: string): unknown[] {
     const record = parseJson(text) as Fields;
     if (Object.hasOwn(record, badEventReason)) {
-      // An erasure searches a reject's fields, so one of them has the message.
       const reason = `cannot be read: ${record[badEventReason]}`;
-      return this.header.map((_, place) => errorValue(place === 0 ? String(record[badEvent]) : '', reason));
+      return this.header.map((field, place) =>
+        Object.hasOwn(record, field)
+          ? record[field]
+          : errorValue(place === 0 ? String(record[badEvent]) : '', reason),
+      );
     }
     const isDeletion = record[changeLog.deleted.column] === true;
     const lacking = record[unavailable] as readonly string[] | undefined;
@@ -109,6 +132,21 @@ export class EventRecords {
 
   addsRow(text: string): boolean {
     return (parseJson(text) as Fields)[adds] === true;
+  }
+
+  /** Two names of one column in one row stay two, so that the load refuses them. */
+  #nameOf(field: string, row: Change['row']): string {
+    let name = this.#names.get(field);
+    if (name === undefined) {
+      const table = this.load?.isTransformed === false ? this.load.table : undefined;
+      const column = table && columnFor(table, field);
+      name = (column && this.header.find((other) => columnFor(table, other) === column)) ?? field;
+      this.#names.set(field, name);
+    }
+    if (name === field) return field;
+    return row.some(([other]) => other !== field && (this.#names.get(other) ?? other) === name)
+      ? field
+      : name;
   }
 
   #add(field: string): string {

@@ -1,11 +1,16 @@
 import { createHash } from 'node:crypto';
 import { LogClock, type Step } from './log-clock.js';
+import { type StepsMemo, TimeSteps } from './time-steps.js';
 
 const maxLifting = 32;
 const maxPartitions = 256;
 
-/** For each server, steps whose orders are in hex. */
-type Memo = Record<string, [order: string, time: number][]>;
+/** For each server, the steps of its clock, whose orders are in hex, and the steps within equal times. */
+export type TimesMemo = Record<string, { clock: [order: string, time: number][]; steps: StepsMemo }>;
+
+/** Stands for a name in a memo, which then has no text that an erasure would have to search. */
+export const digestOf = (name: unknown): string =>
+  createHash('sha256').update(String(name)).digest('hex').slice(0, 8);
 
 /**
  * Dates the events that one reading has of one server. History goes by time first, but MySQL dates a change by its
@@ -13,6 +18,7 @@ type Memo = Record<string, [order: string, time: number][]>;
  * each known event that is before it in the log. Events that come again, or from a slower partition, keep their place.
  */
 export class ServerTimes {
+  readonly steps: TimeSteps = new TimeSteps();
   /** The last steps that made an event later. It needs them again if it comes again. */
   readonly #lifting = new Set<Step>();
   /** The next load goes on from these, and partitions may be far apart. */
@@ -22,8 +28,7 @@ export class ServerTimes {
 
   constructor(private readonly clock: LogClock) {}
 
-  /** `gap` is how many microseconds it must be after the events before it. */
-  date(order: bigint | undefined, own: number, partition: number | undefined, gap: number = 0): number {
+  date(order: bigint | undefined, own: number, partition: number | undefined): number {
     const { clock } = this;
     // A snapshot's row without a place may be an old one that comes again, so it is never made later.
     if (order === undefined) {
@@ -35,7 +40,7 @@ export class ServerTimes {
     if (clock.furthest === undefined || order > clock.furthest) clock.furthest = order;
 
     const before = clock.before(order);
-    const time = Math.max(own, before ? before[1] + gap : 0);
+    const time = Math.max(own, before?.[1] ?? 0);
     if (before && time > own && this.#lifting.add(before).size > maxLifting)
       this.#lifting.delete(this.#lifting.values().next().value as Step);
     this.#add([order, time], partition);
@@ -58,17 +63,19 @@ export class ServerTimes {
 
 /** The times of one reading. Its clocks start from the memos of earlier loads, and it leaves a memo for later ones. */
 export class EventTimes {
-  /** By a digest of the server's name, so that a memo has no text that an erasure would have to search. */
+  /** By a digest of the server's name. */
   readonly #byDigest = new Map<string, ServerTimes>();
   readonly #byName = new Map<unknown, ServerTimes>();
 
   constructor(
     private readonly clocks: Map<string, LogClock>,
-    memos: readonly string[],
+    memos: readonly TimesMemo[],
   ) {
     for (const memo of memos) {
-      for (const [digest, steps] of Object.entries(JSON.parse(memo) as Memo))
-        for (const [order, time] of steps) this.#clockOf(digest).add([BigInt(`0x${order}`), time]);
+      for (const [digest, { clock, steps }] of Object.entries(memo)) {
+        for (const [order, time] of clock) this.#clockOf(digest).add([BigInt(`0x${order}`), time]);
+        this.#timesOf(digest).steps.restore(steps);
+      }
     }
     for (const digest of clocks.keys()) this.#timesOf(digest);
   }
@@ -77,18 +84,18 @@ export class EventTimes {
   of(server: unknown): ServerTimes {
     let times = this.#byName.get(server);
     if (!times) {
-      times = this.#timesOf(createHash('sha256').update(String(server)).digest('hex').slice(0, 8));
+      times = this.#timesOf(digestOf(server));
       this.#byName.set(server, times);
     }
     return times;
   }
 
-  memo(): string | undefined {
-    const servers = [...this.#byDigest].map(([digest, times]) => [
-      digest,
-      times.stepsToKeep().map(([order, time]) => [order.toString(16), time]),
-    ]);
-    return servers.length > 0 ? JSON.stringify(Object.fromEntries(servers)) : undefined;
+  memo(): TimesMemo {
+    const servers = [...this.#byDigest].map(([digest, times]) => {
+      const clock = times.stepsToKeep().map(([order, time]) => [order.toString(16), time]);
+      return [digest, { clock, steps: times.steps.memo() }];
+    });
+    return Object.fromEntries(servers);
   }
 
   #clockOf(digest: string): LogClock {

@@ -4,6 +4,7 @@ import { fieldValue } from '../json/json-record.js';
 import { jsonText } from '../values/json-text.js';
 import type { ConnectSchema } from './decode-value.js';
 import { type Fields, hasFields, mayBeRounded } from './exact-numbers.js';
+import { Refusal } from './refusal.js';
 import { Unreadable } from './unreadable.js';
 
 /** What a message holds, with the schema that came with it. */
@@ -42,12 +43,28 @@ function parseExactly(text: string): unknown {
   return hasRounded(quick) || longFraction.test(text) ? withBigInts(parseJson(text)) : quick;
 }
 
+/** A schema registry's messages begin with a zero and the four bytes of the schema's number. */
+function refuseBinary(first: number | undefined, length: number): void {
+  if (first !== 0 || length < 5) return;
+  const advice = 'Decode it first, or use the JsonConverter';
+  throw new Refusal('UNSUPPORTED_EVENT', 'the event looks like Avro or Protobuf', advice);
+}
+
+/** A line of kafka-console-consumer, which prints labels such as `Partition:0`, the key and the value between tabs. */
+function consoleMessage(text: string): Fields | undefined {
+  const parts = text.split('\t');
+  const value = parts.pop() as string;
+  if (parts.length === 0 || !/^(?:null$|\{)/.test(value)) return undefined;
+  const labelled = (label: string): string | undefined =>
+    parts.find((part) => part.startsWith(label))?.slice(label.length);
+  const partition = labelled('Partition:');
+  return { key: parts.at(-1), value, partition: partition && Number(partition) };
+}
+
+const oneALine = "`jq -c '.[]'` writes an array, and `jq -c .` indented events, with one event a line";
+
 function textOf(bytes: Uint8Array): string {
-  if (bytes[0] === 0)
-    throw new Unreadable(
-      'the event looks like Avro or Protobuf; decode it first, or use the JsonConverter',
-      true,
-    );
+  refuseBinary(bytes[0], bytes.length);
   if (!isUtf8(bytes)) throw new Unreadable('the event is not UTF-8 text');
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
 }
@@ -62,9 +79,33 @@ function contentOf(item: Fields): 'message' | 'payload' | 'value' | undefined {
 }
 
 /** The value of a Kafka message. Anything else is returned as it is. */
-export function withoutWrappers(item: unknown): unknown {
+function withoutWrappers(item: unknown): unknown {
   const inner = hasFields(item) && contentOf(item) === 'message' ? item.message : item;
   return hasFields(inner) && contentOf(inner) === 'value' ? inner.value : inner;
+}
+
+/** 0 for a message that is neither text nor bytes. */
+export function sizeOf(message: unknown): number {
+  const value = withoutWrappers(message);
+  return typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
+}
+
+/** Where a message is in Kafka and how long it is, which is all that may be kept of one that belongs to no known key. */
+export function describeMessage(item: unknown): string {
+  const value = withoutWrappers(item);
+  const {
+    topic,
+    partition,
+    message,
+    offset = Object(message).offset,
+  } = hasFields(item) ? item : ({} as Fields);
+  const isText = typeof value === 'string' || value instanceof Uint8Array;
+  return [
+    isText ? `${Buffer.byteLength(value)} bytes` : 'a parsed message',
+    ...(typeof topic === 'string' && /^[\w.-]{1,249}$/.test(topic) ? [`topic ${topic}`] : []),
+    ...(typeof partition === 'number' ? [`partition ${partition}`] : []),
+    ...(/^\d{1,20}$/.test(String(offset)) ? [`offset ${offset}`] : []),
+  ].join(', ');
 }
 
 /** Finds the content of JSON text, bytes, a parsed object or a Kafka message. */
@@ -81,6 +122,8 @@ export class MessageParser {
       if (typeof item === 'string') item = item === '' ? null : this.#parseText(item);
       if (item === null || item === undefined) return undefined;
       if (typeof item === 'string') continue;
+      if (Array.isArray(item) && item.some(hasFields))
+        throw new Refusal('UNSUPPORTED_EVENT', 'the message is a JSON array of events', oneALine);
       if (!hasFields(item)) break;
       const content = contentOf(item);
       if (!content) return { payload: item, schema: hasFields(schema) ? schema : undefined, partition, key };
@@ -99,7 +142,7 @@ export class MessageParser {
       // Debezium's topic routing adds a field for the table.
       return fields && Object.keys(fields).filter((name) => !name.startsWith('__dbz__'));
     } catch (error) {
-      if (error instanceof Unreadable) return undefined;
+      if (error instanceof Unreadable || error instanceof Refusal) return undefined;
       throw error;
     }
   }
@@ -108,6 +151,10 @@ export class MessageParser {
     try {
       return this.#withKnownSchema(text) ?? this.#remembered(text, parseExactly(text));
     } catch {
+      refuseBinary(text.charCodeAt(0), text.length);
+      const message = consoleMessage(text);
+      if (message) return message;
+      if (/^[[{]\s*$/.test(text)) throw new Unreadable(`the event is not on one line; ${oneALine}`);
       throw new Unreadable('the event is not JSON, or not on one line');
     }
   }

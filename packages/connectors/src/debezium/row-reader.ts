@@ -7,6 +7,7 @@ import { type Change, isReservedField, messageText } from './event-records.js';
 import { type Fields, hasFields } from './exact-numbers.js';
 import type { Message } from './message-parser.js';
 import { placeholderTest } from './placeholder.js';
+import { Refusal } from './refusal.js';
 import { errorValue, Unreadable } from './unreadable.js';
 
 const unavailableInNewRow =
@@ -25,7 +26,7 @@ export class RowReader {
     private readonly load: ChangeLogLoad | undefined,
   ) {
     this.#isPlaceholder = placeholderTest(options.placeholder);
-    this.#decoders = new ColumnDecoders(options, load?.table);
+    this.#decoders = new ColumnDecoders(options, load);
   }
 
   read({ payload: { op, before, after }, schema }: Message): Change['row'] {
@@ -46,6 +47,30 @@ export class RowReader {
         ]);
     }
     return row;
+  }
+
+  /** Equal for the rows of one key. Where the key is not known, all rows count as one. */
+  keyText(row: Change['row']): string {
+    let text = '';
+    for (const [field, value] of row)
+      if (this.#isInKey(field)) text += `${typeof value === 'object' ? messageText(value) : value}\0`;
+    return text;
+  }
+
+  /** The key's fields in either image, as far as they can be read. With `mustFit`, all its fields must be columns. */
+  keyOf({ payload: { before, after }, schema }: Message, mustFit: boolean): Change['row'] {
+    const image = [after, before].find(hasFields) ?? {};
+    const fields = Object.keys(image);
+    if (mustFit && !fields.every((field) => this.#columnFor(field))) return [];
+    try {
+      const decoderFor = this.#decoders.of(schema);
+      return fields
+        .filter((field) => this.#isInKey(field))
+        .map((field) => [field, decoded(image[field] ?? null, decoderFor(field))]);
+    } catch (error) {
+      if (error instanceof Unreadable || error instanceof Refusal) return [];
+      throw error;
+    }
   }
 
   /** Debezium splits a change of the source's key in two events. So this is true only if the table has another key. */

@@ -14,11 +14,17 @@ export class StreamMemory {
 const joined = (...parts: unknown[]): string =>
   parts.filter((part) => part && typeof part === 'string').join('.');
 
-/** Gives a test for the events that the option `table` chooses. It refuses to let one name stand for two tables. */
+export interface TableChoice {
+  isChosen(source: Fields): boolean;
+  /** For each table that has had an event, whether it is chosen. */
+  readonly seen: ReadonlyMap<string, boolean>;
+}
+
+/** Finds the events that the option `table` chooses. It refuses to let one name stand for two tables. */
 export function tableChoice(
   option: string | readonly string[] | undefined,
   { tables }: StreamMemory,
-): (source: Fields) => boolean {
+): TableChoice {
   const wanted = option === undefined ? [undefined] : [option].flat();
   const chosen = new Map<string, boolean>();
 
@@ -40,9 +46,12 @@ export function tableChoice(
     );
   }
 
-  return ({ name, db, schema, table, collection }) => {
-    const fullName = joined(name, db, schema, table ?? collection);
-    if (!chosen.has(fullName)) chosen.set(fullName, isChosen(fullName, joined(name, schema, table)));
-    return chosen.get(fullName) as boolean;
+  return {
+    seen: chosen,
+    isChosen({ name, db, schema, table, collection }) {
+      const fullName = joined(name, db, schema, table ?? collection);
+      if (!chosen.has(fullName)) chosen.set(fullName, isChosen(fullName, joined(name, schema, table)));
+      return chosen.get(fullName) as boolean;
+    },
   };
 }

@@ -1,13 +1,5 @@
 /** An event or one of its values cannot be read. It becomes a reject with this reason, which quotes no value. */
-export class Unreadable extends Error {
-  /** With `isOtherFormat`, the message is no damaged event, but in a format that all the others may have too. */
-  constructor(
-    reason: string,
-    readonly isOtherFormat: boolean = false,
-  ) {
-    super(reason);
-  }
-}
+export class Unreadable extends Error {}
 
 /** A value that no column takes. The reject keeps what was `given`. */
 export function errorValue(given: string, reason: string): object {

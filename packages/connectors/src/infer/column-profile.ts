@@ -24,6 +24,8 @@ const candidates: readonly (readonly [ValueType, (text: string, given: unknown) 
 export class ColumnProfile {
   /** The number of records that have the column, even if empty. */
   present: number = 0;
+  /** The type that the source declares for it. */
+  declared: ValueType | undefined;
   #filled = 0;
   #candidates = candidates;
 
@@ -47,6 +49,11 @@ export class ColumnProfile {
   }
 
   get type(): ValueType {
+    const { declared } = this;
+    // `infinity`, or a time that is finer than a microsecond, fits only text.
+    if (declared === 'date' || declared === 'timestamp')
+      return this.#candidates.some(([type]) => type === declared) ? declared : 'text';
+    if (declared) return declared;
     return this.#filled === 0 ? 'text' : (this.#candidates[0]?.[0] ?? 'json');
   }
 }

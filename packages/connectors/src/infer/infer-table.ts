@@ -19,8 +19,6 @@ import { type ProfileOptions, profileSource, type SourceProfile } from './profil
 export interface InferOptions extends ProfileOptions {
   /** The table's name. Unset, it is derived from the name of the file or of the source's table. */
   readonly name?: string | undefined;
-  /** Keeps every column as text, except those that hold objects or arrays. */
-  readonly asText?: boolean | undefined;
 }
 
 const optionsSchema = z.strictObject({

@@ -1,10 +1,12 @@
-import { RedError, type Source } from '@red/core';
+import { RedError, type Source, type ValueType } from '@red/core';
 import { type ChangeLog, foldName, limits, throwIfCancelled, type ValueFormat } from '@red/core/internal';
 import { ColumnProfile } from './column-profile.js';
 
 export interface ProfileOptions {
   /** The key's columns, by their names in the source. Unset, a key is looked for. */
   readonly key?: readonly string[] | undefined;
+  /** Keeps every column as text, except those that hold objects or arrays. */
+  readonly asText?: boolean | undefined;
   /** Stops after this many records. Unset, all are read. */
   readonly maxRecords?: number | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -43,6 +45,7 @@ export async function profileSource(source: Source, options: ProfileOptions): Pr
   const isColumn = (name: string): boolean => !controlFields.includes(foldName(name));
   let [records, deletions] = [0, 0];
   let namedKey: SourceProfile['namedKey'];
+  let typeOf: SourceRecord['typeOf'];
 
   function columnOf(name: string): ColumnProfile {
     if (!columns.has(name)) columns.set(name, new ColumnProfile());
@@ -63,6 +66,7 @@ export async function profileSource(source: Source, options: ProfileOptions): Pr
     // A deletion may have stand-ins, which say nothing of the types.
     for (const [name, value] of fields)
       columnOf(name).add(isDeletion ? undefined : value, record.valueFormat);
+    typeOf = record.typeOf;
     if (isDeletion) deletions++;
     namedKey ??= record.keyFields;
     if (sample.length * columns.size < maxSampleFields) sample.push({ fields, effect });
@@ -70,12 +74,14 @@ export async function profileSource(source: Source, options: ProfileOptions): Pr
     if (records % recordsPerReport === 0) onProgress?.({ records });
   }
   onProgress?.({ records });
+  if (!options.asText) for (const [name, column] of columns) column.declared = typeOf?.(name);
   return { isChangeLog: log !== undefined, namedKey, records: records - deletions, columns, sample };
 }
 
 interface SourceRecord {
   readonly fields: Fields;
   readonly valueFormat: ValueFormat;
+  readonly typeOf?: ((field: string) => ValueType | undefined) | undefined;
   readonly addsRow?: boolean | undefined;
   readonly keyFields?: readonly string[] | undefined;
 }
@@ -95,6 +101,7 @@ async function* recordsOf(
     };
     const extract = await source.open(signal, expected);
     const { header, valueFormat } = extract;
+    const typeOf = extract.typeOf?.bind(extract);
     try {
       for (const name of header) addColumn(name);
       for await (const { bytes, starts, ends } of extract.batches) {
@@ -104,7 +111,13 @@ async function* recordsOf(
           // A load rejects a record with a wrong number of fields, so its values do not matter.
           if (values.length !== header.length) continue;
           const fields = new Map(header.map((name, column) => [name, values[column]]));
-          yield { fields, valueFormat, addsRow: extract.addsRow?.(text), keyFields: extract.keyFields?.() };
+          yield {
+            fields,
+            valueFormat,
+            typeOf,
+            addsRow: extract.addsRow?.(text),
+            keyFields: extract.keyFields?.(),
+          };
         }
       }
     } finally {

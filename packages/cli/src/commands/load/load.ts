@@ -11,7 +11,7 @@ import { tableNotFound } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
-import { printDryRun, sayLoaded } from './report-load.js';
+import { printDryRun, sayLoaded, sayRowsNotFound } from './report-load.js';
 
 /** The flags that go to `historise` as they are. */
 const passedOn = [
@@ -54,6 +54,7 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   if (flags.ifLoaded === 'reverse') await confirmReplacing(session, db, table.name, source.fileName);
   const result = await historise(db, table, source, options);
   sayLoaded(session, table, source.fileName, result);
+  if (flags.partial || flags.inputFormat === 'debezium') await sayRowsNotFound(session, db, [result]);
   await session.printForPrograms(result, loadListing([result]));
   return exitCodes.done;
 }
@@ -133,10 +134,12 @@ async function loadFolder(
     open: (path) => openSource(path, flags),
   });
   const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
-  const results = await backfill(await session.openOrCreate('to load'), table, files, {
+  const db = await session.openOrCreate('to load');
+  const results = await backfill(db, table, files, {
     ...(await loadOptions(session, flags, known)),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),
   });
+  if (flags.partial || flags.inputFormat === 'debezium') await sayRowsNotFound(session, db, results);
   await session.printForPrograms(results, loadListing(results));
   return exitCodes.done;
 }

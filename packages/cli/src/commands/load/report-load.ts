@@ -1,5 +1,6 @@
-import { reword, type Table } from '@red/core';
+import { type Database, reword, type Table } from '@red/core';
 import type { DryRunResult, LoadResult } from '@red/historisation';
+import { runLog } from '@red/registry';
 import { countOf, describeCounts } from '../../output/describe-values.js';
 import { differenceListing } from '../../output/difference-listing.js';
 import type { Session } from '../../session/session.js';
@@ -18,6 +19,18 @@ export function sayLoaded(
   const records = describeCounts(counts) || 'no records';
   output.say(`Run ${id} loaded ${what} into ${table.name} for ${businessDate}: ${records}.`);
   if (counts.rejected > 0) output.say(`\`red rejects --run ${id}\` lists what was rejected, and why.`);
+}
+
+/** Records that found no row to change count as unchanged, so the counts do not show them. */
+export async function sayRowsNotFound(
+  { output }: Session,
+  db: Database,
+  results: readonly LoadResult[],
+): Promise<void> {
+  for (const { id } of results.filter(({ counts }) => counts.unchanged > 0)) {
+    const warning = (await runLog(db, { run: id })).find(({ code }) => code === 'NO_ROW_TO_CHANGE');
+    if (warning) output.say(`Run ${id}: ${warning.message}`);
+  }
 }
 
 export async function printDryRun(session: Session, table: Table, result: DryRunResult): Promise<void> {

@@ -1,5 +1,5 @@
 import { RedError, type Transaction } from '@red/core';
-import { alreadyLoaded, reverseRunWithin, standingRun } from '@red/registry';
+import { alreadyLoaded, type RunFile, reverseRunWithin, standingRun } from '@red/registry';
 import { lastStandingRunOfFile } from '@red/registry/internal';
 import { readAgain } from '../../delivery/delivery.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
@@ -8,6 +8,7 @@ import { storageOf } from '../../store/storage-of.js';
 import { fileOf, isUndatedDeltaFile } from '../plan/describe-run.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
+import { planTruncation } from '../receive/receive-change-log.js';
 
 /** Refuses a file that one call has twice. The second load could neither skip nor replace the first, which is not committed yet. */
 export function refuseRepeatedFiles(plans: readonly LoadPlan[]): void {
@@ -87,7 +88,13 @@ export async function admitFiles(
     } else if (plan.ifLoaded === 'reverse') {
       const last = await control.lastStamp();
       const reason = `Replaced by run ${run.id}`;
-      await reverseRunWithin(tx, earlier.id, { cascade: plan.cascade, user: plan.labels.user, reason });
+      const how = { cascade: plan.cascade, user: plan.labels.user, reason };
+      const [record] = plan.changeLog ? await control.list({ runs: [earlier.id] }) : [];
+      for (const time of record?.reading?.truncations ?? []) {
+        const truncation = await lastStandingRunOfFile(tx, fileOf(planTruncation(plan, time)) as RunFile);
+        if (truncation) await reverseRunWithin(tx, truncation.id, how);
+      }
+      await reverseRunWithin(tx, earlier.id, how);
       reversedAny = true;
       admitted.push({ ...load, replacedAt: last && nextMicrosecond(last) });
     } else {

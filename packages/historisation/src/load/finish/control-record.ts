@@ -37,6 +37,7 @@ export async function controlRecordOf(
       changeLog: plan.changeLog,
       lastStagedLine: plan.changeLog ? lastStagedLine : undefined,
       memo: notes?.memo,
+      truncations: notes?.truncations.size ? [...notes.truncations] : undefined,
       partial: plan.partial,
       dateColumn: plan.dateColumn,
       sequenceColumn: plan.sequenceColumn,

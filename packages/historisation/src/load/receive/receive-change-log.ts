@@ -14,7 +14,7 @@ export interface ChangeLogNotes {
 /** Prepares what a text source that is a change log gets when it is opened. */
 export async function openChangeLog(
   db: Database,
-  { table, domain, transform }: LoadPlan,
+  { table, domain, transform, unknownColumns }: LoadPlan,
   signal: AbortSignal | undefined,
 ): Promise<{ readonly load: ChangeLogLoad; readonly notes: ChangeLogNotes }> {
   const runs = await transact(
@@ -31,6 +31,7 @@ export async function openChangeLog(
   const load: ChangeLogLoad = {
     table,
     isTransformed: transform !== undefined,
+    addsColumns: unknownColumns === 'add',
     memos: runs.flatMap(({ reading }) => reading?.memo ?? []),
     keepMemo(memo) {
       notes.memo = memo;

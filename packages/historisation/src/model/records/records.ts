@@ -55,6 +55,8 @@ export interface Reading {
   readonly lastStagedLine?: number | undefined;
   /** Text that a change log stored for its later loads. */
   readonly memo?: string | undefined;
+  /** The times at which a change log ended all rows, each with a run of its own. */
+  readonly truncations?: readonly string[] | undefined;
   readonly partial?: boolean | undefined;
   readonly dateColumn?: string | undefined;
   readonly sequenceColumn?: string | undefined;
