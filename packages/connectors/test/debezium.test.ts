@@ -366,6 +366,16 @@ describe('the input', () => {
     expect(error.message).not.toContain('s3cret');
   });
 
+  test.each([{ hello: 's3cret' }, {}])('may have the stray object %j, which is a reject', async (stray) => {
+    const db = inMemory();
+    expect((await load(db, [life[0], stray, ...life.slice(1)])).counts).toMatchObject({
+      read: 5,
+      rejected: 1,
+    });
+    expect(await statesOf(db, 1)).toEqual(lived);
+    expect((await load(db, [stray])).counts).toMatchObject({ read: 1, rejected: 1 });
+  });
+
   test('is refused if nothing in it is an event', async () => {
     const pretty = Buffer.from(JSON.stringify(life[0], null, 2));
     await expect(historise(inMemory(), orders, debezium(pretty))).rejects.toEqual(

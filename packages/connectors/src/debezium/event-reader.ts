@@ -1,4 +1,5 @@
 import type { ChangeLogLoad } from '@red/core/internal';
+import { columnFor } from './column-decoders.js';
 import type { Timing } from './date-events.js';
 import type { DebeziumOptions } from './debezium-options.js';
 import {
@@ -67,7 +68,7 @@ export class EventReader {
     const { payload } = message;
     if (isAboutNoRow(payload)) return undefined;
     const { op, source } = payload;
-    refuseOtherFormat(payload);
+    refuseOtherFormat(payload, this.load);
     if (!hasFields(source)) throw new Unreadable('the event has no source');
     if (!this.tables.isChosen(source)) return undefined;
     if (!isKnownConnector(source)) throw otherConnector(source);
@@ -124,14 +125,19 @@ export class EventReader {
   }
 }
 
+/** Without a table, or under a transform, any field may be a column. */
+function mayBeRow(payload: Fields, load: ChangeLogLoad | undefined): boolean {
+  return !load || load.isTransformed || Object.keys(payload).some((field) => columnFor(load.table, field));
+}
+
 /** All the other messages are likely to have that format too, so none may be acknowledged. */
-function refuseOtherFormat(payload: Fields): void {
+function refuseOtherFormat(payload: Fields, load: ChangeLogLoad | undefined): void {
   if ('specversion' in payload) {
     const advice = 'Set value.converter to the JsonConverter in place of the CloudEventsConverter';
     throw new Refusal('UNSUPPORTED_EVENT', 'the message is a CloudEvent', advice);
   }
   const hasEnvelope = 'op' in payload || [payload.source, payload.after, payload.before].some(hasFields);
-  if ('__op' in payload || '__deleted' in payload || !hasEnvelope)
+  if ('__op' in payload || '__deleted' in payload || (!hasEnvelope && mayBeRow(payload, load)))
     throw new Refusal(
       'UNSUPPORTED_EVENT',
       'the message is flattened, or is no event',
