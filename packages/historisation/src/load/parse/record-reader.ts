@@ -15,12 +15,13 @@ import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/pars
 import { type Readings, realignFields } from '../../delivery/realign-fields.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
-import { datedStatement, rowOf } from '../../model/records/row-bytes.js';
+import { rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import { statedColumns } from '../../model/table/column-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { lackingInReferences } from '../../model/table/split-reference.js';
 import type { StoredColumn } from '../../model/table/stored-table.js';
+import { datedStatement } from '../../model/timeline/dated-statement.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import type { LoadPlan } from '../plan/load-plan.js';

@@ -1,5 +1,4 @@
 import { type ByteBlock, nullField } from '@red/core/internal';
-import type { IncomingStatement } from '../timeline/key-history.js';
 
 /** A row as UTF-8: the encoded fields are those of `block` from `start` to `end`. */
 export interface RowBytes {
@@ -43,18 +42,4 @@ export function rowsFrom<Row extends KeyedRow>(first: Row): Row[] {
 export function sequenceOf({ block, dateEnd, sequenceEnd }: DatedRow): string | undefined {
   const sequence = block.bytes.toString('latin1', dateEnd + 1, sequenceEnd);
   return sequence === nullField ? undefined : sequence;
-}
-
-export function datedStatement(dated: DatedRow, openEnd: string): IncomingStatement {
-  const { date } = dated;
-  return {
-    kind: dated.deletes ? 'absent' : 'row',
-    from: date,
-    to: openEnd,
-    date,
-    sequence: sequenceOf(dated),
-    row: dated.deletes ? undefined : rowOf(dated),
-    line: dated.line,
-    columns: undefined,
-  };
 }

@@ -1,12 +1,6 @@
-import {
-  type DatedRow,
-  datedStatement,
-  isDated,
-  type KeyedRow,
-  rowOf,
-  rowsFrom,
-} from '../records/row-bytes.js';
+import { type DatedRow, isDated, type KeyedRow, rowOf, rowsFrom } from '../records/row-bytes.js';
 import type { TimelineRules } from './apply-statements.js';
+import { datedStatement } from './dated-statement.js';
 import { type IncomingStatement, isBelieved, type KeyHistory, type Revision } from './key-history.js';
 import { versionOf } from './revise-versions.js';
 import { byStart } from './timeline.js';
