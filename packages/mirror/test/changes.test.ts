@@ -142,7 +142,7 @@ describe.runIf(canMirror)('a mirror', () => {
 
     test.for([
       ['in the order of the WAL', {}],
-      ['in key order', { minRowsToSort: 1, blockBytes: 100 }],
+      ['in key order', { minBytesToSort: 1, blockBytes: 100 }],
       ['from files', { blockBytes: 100, batchBytes: 300, carriedBytes: 0 }],
     ])('takes only the last state of a transaction, even if that is bad: %s', async ([, changed]) => {
       useSizes(changed);
@@ -208,7 +208,7 @@ describe.runIf(canMirror)('a mirror', () => {
       "update items set n = 9; update items set day = 'infinity' where id % 9 = 0",
     );
     await catchUp(unsorted, source, { name: 'unsorted' });
-    useSizes({ minRowsToSort: 1, blockBytes: 200 });
+    useSizes({ minBytesToSort: 1, blockBytes: 200 });
     await catchUp(sorted, source, { name: 'sorted' });
 
     const ids = Array.from({ length: 60 }, (_, at) => at + 1);

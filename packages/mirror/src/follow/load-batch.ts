@@ -99,7 +99,7 @@ function tableLoad(
   async function* completed(): AsyncGenerator<Fields[]> {
     for await (const block of completeRows(run.db, table, changes)) yield recordsOf(block);
   }
-  const groupedByKey = survey.rows >= sizes.minRowsToSort && batch.bytes <= 1.5 * sizes.batchBytes;
+  const groupedByKey = batch.bytes >= sizes.minBytesToSort && batch.bytes <= 1.5 * sizes.batchBytes;
   const whole = writtenRecords({
     header: headerOf(layouts),
     valueFormat,

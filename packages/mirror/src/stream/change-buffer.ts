@@ -100,10 +100,13 @@ export class ChangeBuffer {
 
   #spill(): void {
     this.isolate();
-    this.#file ??= new TemporaryFile(
+    if (this.#file) return;
+    const file = new TemporaryFile(
       (folder) =>
         `A large transaction could not be kept in ${folder}. Nothing is lost. Make room there, or set TMPDIR.`,
     );
+    this.#file = file;
+    this.#blocks = this.#blocks.map((block) => file.append(block as Buffer));
   }
 
   #closeBlock(): void {

@@ -4,7 +4,7 @@ import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js'
 type Batches<Item> = AsyncIterable<readonly Item[]>;
 
 /** A batch is closed when its records keep about this many bytes in memory. */
-const maxBatchBytes = 32 * 1024 * 1024;
+export const maxBatchBytes: number = 32 * 1024 * 1024;
 
 export async function* mapBatches<From, To>(
   batches: AsyncIterable<From>,
@@ -21,6 +21,7 @@ export async function* regroup<Item extends ReadRecord>(
   batches: Batches<Item>,
   size: () => number,
   datedSize?: number,
+  maxBytes: number = maxBatchBytes,
 ): Batches<Item> {
   let records: Item[] = [];
   let [dated, bytes] = [0, 0];
@@ -36,7 +37,7 @@ export async function* regroup<Item extends ReadRecord>(
         bytes += 2 * source.bytes.length;
       }
     }
-    const hasRoom = records.length - dated < size() && dated < (datedSize ?? 1) && bytes < maxBatchBytes;
+    const hasRoom = records.length - dated < size() && dated < (datedSize ?? 1) && bytes < maxBytes;
     if (records.length === 0 || hasRoom) continue;
     yield records;
     [records, dated, bytes, source] = [[], 0, 0, undefined];

@@ -7,7 +7,7 @@ import type { OpenLoad } from '../receive/open-load.js';
 import type { RecordTally } from '../tally/record-tally.js';
 import type { RecordApplier } from './apply-records.js';
 import { KeyOrder } from './key-order.js';
-import { regroup } from './record-batches.js';
+import { maxBatchBytes, regroup } from './record-batches.js';
 
 /** The dated records of a delivery up to this size are gathered, since a key that is in two batches is written twice. */
 const maxBytesToGather = 64 * 1024 * 1024;
@@ -20,6 +20,7 @@ export class WriteQueue {
   readonly #isDated: boolean;
   readonly #isGrouped: boolean;
   readonly #datedBatchSize: number | undefined;
+  readonly #maxBytes: number;
   #gathered = 0;
   #sortable = 0;
 
@@ -30,6 +31,8 @@ export class WriteQueue {
     private readonly applier: RecordApplier,
   ) {
     this.#isDated = plan.dateColumn !== undefined;
+    // A mirror's process also holds the changes that it reads ahead.
+    this.#maxBytes = plan.isCommitLog ? maxBatchBytes / 2 : maxBatchBytes;
     this.#isGrouped = groupedByKey;
     this.#datedBatchSize =
       totalBytes <= maxBytesToGather && !groupedByKey ? sizes.datedWriteBatch : undefined;
@@ -48,7 +51,7 @@ export class WriteQueue {
     groupByKey: (records: readonly ReadRecord[]) => Promise<GroupedBatch>,
   ): Promise<void> {
     try {
-      for await (const records of regroup(batches, () => this.batchSize(), this.#datedBatchSize)) {
+      for await (const records of regroup(batches, () => this.batchSize(), this.#datedBatchSize, this.#maxBytes)) {
         // Two such batches would take too much memory, and each keeps the database busy by itself.
         if (this.#isDated && records.length > 2 * sizes.feedWriteBatch) await this.finished();
         // Some batches are written at once all the same, or the database would be idle until the end of the delivery.
