@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import { setTimeout } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { identifier, sql } from '@red/core';
 import { raw, throwIfCancelled, withLiterals } from '@red/core/internal';
 import type { Position } from '../model/position.js';
@@ -24,6 +24,7 @@ export interface StreamOptions {
 // In milliseconds.
 const statusInterval = 1000;
 const pollInterval = 20;
+const backlogRest = 3;
 /** Twice the `wal_sender_timeout` of the connection, within half of which a busy server answers. */
 const maxSilence = 120_000;
 
@@ -35,6 +36,7 @@ export class ChangeStream {
   #confirmed: Position;
   #messages = 0;
   #isSilent = true;
+  #isResting = false;
   #heardAt = performance.now();
   #lastStatus = 0;
   #lastBatch = Number.NEGATIVE_INFINITY;
@@ -165,6 +167,17 @@ export class ChangeStream {
       this.reader.read(data);
     }
     if (this.#isFull()) this.wire.pause();
+    else if (this.reader.isBacklog && !this.#isResting) void this.#rest();
+  }
+
+  /** The server sends each message by itself. Read at once, each is a packet, which doubles the work of both sides. */
+  async #rest(): Promise<void> {
+    this.#isResting = true;
+    await setImmediate();
+    if (!this.#error) this.wire.pause();
+    await setTimeout(backlogRest);
+    this.#isResting = false;
+    if (!this.#isFull()) this.wire.resume();
   }
 
   #tick(): void {
