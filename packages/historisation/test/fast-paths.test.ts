@@ -1,14 +1,25 @@
 import { csv, jsonLines } from '@red/connectors';
 import { defineTable, sql } from '@red/core';
 import { readValue } from '@red/core/internal';
-import { historise, read, rejects } from '@red/historisation';
+import { historise, historiseAll, read, rejects } from '@red/historisation';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { spelledTypes, spellings } from '../../../test/support/spellings.js';
 import { effort, seed } from './model/stage.js';
-import { counts, day, failure, file, item, load, manyRows, valuesOf } from './support/deliveries.js';
+import {
+  counts,
+  day,
+  failure,
+  file,
+  item,
+  itemWith,
+  load,
+  manyRows,
+  rowsOf,
+  valuesOf,
+} from './support/deliveries.js';
 
 const isLiteral = (text) => /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?|true|false)$/.test(text);
 
@@ -207,6 +218,20 @@ onEveryAdapter('fast paths', (open, adapter) => {
     expect(await valuesOf(db)).toEqual({
       ...Object.fromEntries(manyRows(60).map(({ id }) => [id, 'b'])),
       k30: 'a',
+    });
+  });
+
+  test('share their memory among the deliveries of a transaction', async () => {
+    const db = await open();
+    vi.stubEnv('TMPDIR', '/no/such/folder');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const loads = ['one', 'two'].map((name) => ({
+      table: itemWith({}, { name }),
+      source: rowsOf({ 1: 'x'.repeat(600) }),
+    }));
+    await withSizes({ spoolMemoryBytes: 1000 }, async () => {
+      await expect(historiseAll(db, loads)).rejects.toMatchObject({ code: 'TEMPORARY_FILE_FAILED' });
+      for (const each of loads) expect((await historiseAll(db, [each]))[0].counts.added).toBe(1);
     });
   });
 

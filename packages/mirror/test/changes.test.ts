@@ -3,6 +3,8 @@ import { read, rejects, verify, versions } from '@red/historisation';
 import { sizes as loadSizes } from '@red/historisation/internal';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, openMemory } from '../../../test/support/adapters.js';
+import { bundleChild } from '../../../test/support/bundle-child.js';
+import { runNode } from '../../../test/support/child-process.js';
 import {
   canMirror,
   catchUp,
@@ -218,6 +220,21 @@ describe.runIf(canMirror)('a mirror', () => {
     const timelines = (db) => Promise.all(keys.map((key) => timelineOf(db, 'items', key, 'n')));
     expect(await timelines(sorted)).toEqual(await timelines(unsorted));
     expect(await timelineOf(sorted, 'items', { code: 'k2', id: '14' }, 'n')).toEqual([0, 2, 8, 9]);
+  });
+
+  test('moves more TOAST values than its heap holds to new keys, and stages none of them', async () => {
+    const source = await openSource(`
+      create table files (id int primary key, body text);
+      alter table files alter body set storage external;
+      insert into files select n, repeat(md5(n::text), 3000) from generate_series(1, 1000) as n`);
+    const script = await bundleChild(new URL('./changes.child.ts', import.meta.url));
+    await runNode([script, source.url]);
+    await source.run('update files set id = id + 10000; update files set id = id + 10000');
+    await runNode(['--max-old-space-size=96', script, source.url]);
+
+    const digests = (table) => source.run(`select id, md5(body) from ${table} order by id`);
+    expect(await digests('psb.files')).toEqual(await digests('public.files'));
+    expect(await source.run('select distinct run from tsa.files')).toEqual([{ run: 1 }]);
   });
 
   test('gives each type the same value from a snapshot and from the WAL', async () => {

@@ -51,7 +51,12 @@ export class WriteQueue {
     groupByKey: (records: readonly ReadRecord[]) => Promise<GroupedBatch>,
   ): Promise<void> {
     try {
-      for await (const records of regroup(batches, () => this.batchSize(), this.#datedBatchSize, this.#maxBytes)) {
+      for await (const records of regroup(
+        batches,
+        () => this.batchSize(),
+        this.#datedBatchSize,
+        this.#maxBytes,
+      )) {
         // Two such batches would take too much memory, and each keeps the database busy by itself.
         if (this.#isDated && records.length > 2 * sizes.feedWriteBatch) await this.finished();
         // Some batches are written at once all the same, or the database would be idle until the end of the delivery.
