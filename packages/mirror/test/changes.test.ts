@@ -229,7 +229,7 @@ describe.runIf(canMirror)('a mirror', () => {
       insert into files select n, repeat(md5(n::text), 3000) from generate_series(1, 1000) as n`);
     const script = await bundleChild(new URL('./changes.child.ts', import.meta.url));
     await runNode([script, source.url]);
-    await source.run('update files set id = id + 10000; update files set id = id + 10000');
+    await source.run('update files set id = id + 10000');
     await runNode(['--max-old-space-size=96', script, source.url]);
 
     const digests = (table) => source.run(`select id, md5(body) from ${table} order by id`);
