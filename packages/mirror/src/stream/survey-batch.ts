@@ -15,8 +15,6 @@ export interface TableSurvey {
   mayChangeKeys: boolean;
   /** An update lacks a TOAST value. */
   lacksValues: boolean;
-  /** Such an update may have changed its key too. */
-  mayMoveValues: boolean;
 }
 
 /** By the oid of each table that the batch has entries for. */
@@ -40,7 +38,6 @@ export function surveyBatch(batch: Batch): Map<number, TableSurvey> {
           truncates: 0,
           mayChangeKeys: false,
           lacksValues: false,
-          mayMoveValues: false,
         };
         tables.set(oid, table);
       }
@@ -50,9 +47,7 @@ export function surveyBatch(batch: Batch): Map<number, TableSurvey> {
       else table.rows++;
       if (kind !== kinds.update) return;
       table.mayChangeKeys ||= hasOldTuple(block, start);
-      if (!lacksValue(block, start, end)) return;
-      table.lacksValues = true;
-      table.mayMoveValues ||= hasOldTuple(block, start);
+      table.lacksValues ||= lacksValue(block, start, end);
     });
   }
   return tables;
