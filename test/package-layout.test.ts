@@ -20,6 +20,9 @@ const order = [
   'cli',
 ];
 
+/** The build has a copy of all that it needs of these. To install one would bring `pg`, which is optional. */
+const onlyCopied = { mirror: ['pg-logical-replication'] };
+
 const text = (...path) => readFileSync(join(root, ...path), 'utf8');
 const manifest = (name) => JSON.parse(text('packages', name, 'package.json'));
 const packageOf = (specifier) => /^(?:@[^/]+\/)?[^/]+/.exec(specifier)[0];
@@ -42,7 +45,7 @@ test('every package has its place in the order', () => {
 
 describe.each(order)('@red/%s', (name) => {
   const { dependencies, peerDependencies = {}, peerDependenciesMeta, version } = manifest(name);
-  const declared = Object.keys({ ...dependencies, ...peerDependencies });
+  const declared = [...Object.keys({ ...dependencies, ...peerDependencies }), ...(onlyCopied[name] ?? [])];
   const imports = importsOf(name);
   const named = imports.filter(({ specifier }) => !/^(?:\.|node:)/.test(specifier));
 
@@ -99,7 +102,9 @@ test('the root package depends on every workspace, and on all that those depend 
 test.each(['postgres', '@electric-sql/pglite', '@streamparser/json', 'hyparquet', 'pg-logical-replication'])(
   '%s, whose private parts RED uses, is pinned to one version',
   (dependency) => {
-    const ranges = order.flatMap((name) => manifest(name).dependencies[dependency] ?? []);
+    const ranges = order
+      .map(manifest)
+      .flatMap((each) => each.dependencies[dependency] ?? each.devDependencies?.[dependency] ?? []);
     expect([...new Set(ranges)]).toEqual([expect.stringMatching(/^\d+\.\d+\.\d+$/)]);
   },
 );
