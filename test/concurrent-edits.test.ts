@@ -295,9 +295,14 @@ describe.skipIf(!serverUrl)('many edits', () => {
     const { tx, run, commit } = await begin();
     const locks = async (from, to) => {
       for (let n = from; n < to; n++) await put(tx, employee, clerk({ id: `N${n}` }), during(1));
-      return run(`select count(*) from pg_locks where pid = pg_backend_pid()`);
+      // Postgres locks every index of a table when it plans again, which another session's DDL can cause at any time.
+      return run(`
+        select count(*) from pg_locks
+        where pid = pg_backend_pid() and not exists (select from pg_catalog.pg_class where oid = relation and relkind = 'i')`);
     };
-    expect(await locks(0, 2)).toEqual(await locks(2, 100));
+    const ofTwo = await locks(0, 2);
+    await run('discard plans');
+    expect(await locks(2, 100)).toEqual(ofTwo);
     await commit();
     expect(await read(db, employee, { knownAt: await knownNow(db) })).toHaveLength(102);
   });
