@@ -7,6 +7,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { canMirror, useSourceServer } from '../packages/mirror/test/support/source.js';
 import { scratchFolder } from './support/adapters.js';
 import { quickStart, root, runNode } from './support/child-process.js';
+import { manualPages } from './support/manual-pages.js';
 
 // Programs run as a user's would: in a folder of their own, against the built packages.
 
@@ -23,7 +24,7 @@ const pages = [
   'README.md',
   'CHANGELOG.md',
   ...packages.map((name) => `packages/${name}/README.md`),
-  ...readdirSync(join(root, 'docs')).map((page) => `docs/${page}`),
+  ...manualPages,
 ];
 const programs = pages.flatMap((page) =>
   [...readFileSync(join(root, page), 'utf8').matchAll(/^```ts\n(.*?)^```\n(?:\n```text\n(.*?)^```)?/gms)].map(
@@ -36,7 +37,9 @@ const openSource = useSourceServer();
 /** The live database that the page on mirrors describes. */
 function openShop(skip) {
   skip(!canMirror);
-  return openSource(/^```sql\n(.*?)^```/ms.exec(readFileSync(join(root, 'docs/mirror.md'), 'utf8'))[1]);
+  return openSource(
+    /^```sql\n(.*?)^```/ms.exec(readFileSync(join(root, 'docs/guides/mirror.md'), 'utf8'))[1],
+  );
 }
 
 beforeAll(() => runNode(['--import', 'tsx', 'scripts/build.ts']), 300_000);

@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { describe, expect, test } from 'vitest';
 import { root } from './support/child-process.js';
+import { manualPages } from './support/manual-pages.js';
 
 const text = (...path) => readFileSync(join(root, ...path), 'utf8');
 const packages = readdirSync(join(root, 'packages'));
-const pages = readdirSync(join(root, 'docs')).filter((name) => name.endsWith('.md'));
 
 const entries = packages.flatMap((name) =>
   Object.keys(JSON.parse(text('packages', name, 'package.json')).exports)
@@ -49,9 +49,9 @@ function hasDocComment(file, name) {
   return Boolean(declaration?.jsDoc?.at(-1).comment);
 }
 
-const explanations = pages
-  .filter((page) => page !== 'architecture.md' && page !== 'exports.md')
-  .map((page) => text('docs', page))
+const explanations = manualPages
+  .filter((page) => !page.startsWith('docs/contributing/') && page !== 'docs/reference/exports.md')
+  .map((page) => text(page))
   .join('\n');
 
 describe.each(entries)('%s', (entry) => {
@@ -61,8 +61,8 @@ describe.each(entries)('%s', (entry) => {
   const own = exported.filter(({ from }) => !entries.includes(from));
   const names = (list) => list.map(({ name }) => name).sort();
 
-  test('exports the names that docs/exports.md lists, and no other', () => {
-    const [, section = ''] = text('docs/exports.md').split(`## \`${entry}\`\n`);
+  test('exports the names that docs/reference/exports.md lists, and no other', () => {
+    const [, section = ''] = text('docs/reference/exports.md').split(`## \`${entry}\`\n`);
     const listed = section
       .split('\n## ')[0]
       .match(/^\|.*/gm)
@@ -90,7 +90,7 @@ test('the manual and the examples import nothing from /internal', () => {
   const files = [
     'README.md',
     ...packages.map((name) => `packages/${name}/README.md`),
-    ...pages.map((page) => `docs/${page}`),
+    ...manualPages,
     ...readdirSync(join(root, 'examples'), { recursive: true })
       .filter((file) => file.endsWith('.ts'))
       .map((file) => `examples/${file}`),

@@ -2,13 +2,11 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { root } from './support/child-process.js';
+import { manualPages } from './support/manual-pages.js';
 
 const text = (path) => readFileSync(join(root, path), 'utf8');
 const prose = (path) => text(path).replace(/^```.*?^```/gms, '');
 const matches = (content, pattern) => [...content.matchAll(pattern)].map((match) => match[1] ?? match[2]);
-const pages = readdirSync(join(root, 'docs'))
-  .filter((name) => name.endsWith('.md'))
-  .map((name) => `docs/${name}`);
 
 const filesIn = (folder) =>
   readdirSync(join(root, folder), { recursive: true })
@@ -31,21 +29,21 @@ const notCodes =
 const codesIn = (content) => matches(content, /`([A-Z]{2,}(?:_[A-Z]+)*)`/g);
 
 test('the page of errors has every code of the source, and no other', () => {
-  const listed = codesIn(prose('docs/errors.md'));
+  const listed = codesIn(prose('docs/reference/errors.md'));
   const raised = matches(source, /'([A-Z]{2,}(?:_[A-Z]+)+)'|RedError\(\s*'([A-Z]+)'/g);
   expect(new Set(raised.filter((code) => !notCodes.test(code) && !listed.includes(code)))).toEqual(new Set());
   expect(listed.filter((code) => !source.includes(`'${code}'`))).toEqual([]);
 });
 
 test('the type ErrorCode has the codes that the page of errors lists as thrown, and no other', () => {
-  const [thrown] = prose('docs/errors.md').split('## Codes that are not thrown');
+  const [thrown] = prose('docs/reference/errors.md').split('## Codes that are not thrown');
   expect(matches(text(codeList), /'(\w+)'/g)).toEqual([...new Set(codesIn(thrown))].sort());
 });
 
 test('the page of errors leads to pages that explain its codes', () => {
-  const rows = [...prose('docs/errors.md').matchAll(/^\| \[.*?\]\(([\w-]+\.md).*?\) \|(.*)/gm)];
+  const rows = [...prose('docs/reference/errors.md').matchAll(/^\| \[.*?\]\(([\w./-]+\.md).*?\) \|(.*)/gm)];
   const unexplained = rows.flatMap(([, page, codes]) =>
-    codesIn(codes).filter((code) => !text(`docs/${page}`).includes(`\`${code}\``)),
+    codesIn(codes).filter((code) => !text(`docs/reference/${page}`).includes(`\`${code}\``)),
   );
   expect([rows.length > 0, unexplained]).toEqual([true, []]);
 });
@@ -59,7 +57,7 @@ test('every link leads to a file, and to a heading that it has', () => {
         .replaceAll(' ', '-'),
     );
   const readmes = readdirSync(join(root, 'packages')).map((name) => `packages/${name}/README.md`);
-  const broken = ['README.md', 'CHANGELOG.md', ...readmes, ...pages].flatMap((page) =>
+  const broken = ['README.md', 'CHANGELOG.md', ...readmes, ...manualPages].flatMap((page) =>
     matches(prose(page), /\]\((?!https?:)(.*?)\)/g)
       .filter((link) => {
         const [file, anchor] = link.split('#');
@@ -71,12 +69,13 @@ test('every link leads to a file, and to a heading that it has', () => {
   expect(broken).toEqual([]);
 });
 
-test('the README leads to every page', () => {
-  expect(pages.filter((page) => !text('README.md').includes(`(${page}`))).toEqual([]);
+test('the index leads to every page', () => {
+  const linked = matches(text('docs/README.md'), /\]\((.*?)\)/g).map((link) => `docs/${link}`);
+  expect(manualPages.filter((page) => !linked.includes(page))).toEqual(['docs/README.md']);
 });
 
 test('the architecture names only files that exist', () => {
-  const missing = matches(text('docs/architecture.md'), /`([\w/.-]+\.ts)`/g).filter(
+  const missing = matches(text('docs/contributing/architecture.md'), /`([\w/.-]+\.ts)`/g).filter(
     (name) => ![...sourceFiles, ...testFiles].some((path) => `/${path}`.endsWith(`/${name}`)),
   );
   expect(missing).toEqual([]);

@@ -19,7 +19,7 @@ const item = defineTable({ name: 'item', key: ['id'], columns: { id: 'text', uni
 
 /** The statements of the manual that set a warehouse up, for roles and a database of other names. */
 function setUpStatements(prefix) {
-  const [, script] = /```sql\n(.*?)```/s.exec(readFileSync(join(root, 'docs/operations.md'), 'utf8'));
+  const [, script] = /```sql\n(.*?)```/s.exec(readFileSync(join(root, 'docs/guides/operations.md'), 'utf8'));
   const statements = script.replace(/--.*/g, '').replace(/\b(?:red|warehouse|analyst)\b/g, `${prefix}_$&`);
   return statements.split(';').slice(0, -1);
 }

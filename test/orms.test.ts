@@ -5,7 +5,7 @@ import { citusUrl, ownDatabase, serverUrl } from './support/adapters.js';
 import { root, runNode } from './support/child-process.js';
 
 test.runIf(serverUrl && !citusUrl)("the manual's programs for ORMs print what the page says", async () => {
-  const page = readFileSync(join(root, 'docs/orms.md'), 'utf8');
+  const page = readFileSync(join(root, 'docs/guides/orms.md'), 'utf8');
   const programs = [...page.matchAll(/^```js\n(.*?)^```\n\n```text\n(.*?)^```/gms)];
   expect(programs).toHaveLength(3);
   // One process for all, since it takes seconds to start. Each program keeps its own names in a block.

@@ -8,7 +8,7 @@ import { postgresBinaries } from './support/local-postgres.js';
 import { fillWarehouse, trackTickets } from './support/whole-warehouse.js';
 
 describe.runIf(serverUrl && postgresBinaries())('the stored format', () => {
-  test('is what docs/schema.sql shows; `npm run schema` writes that again', async ({ skip }) => {
+  test('is what docs/reference/schema.sql shows; `npm run schema` writes that again', async ({ skip }) => {
     const server = administer();
     const [{ server_version: version }] = await server.run('show server_version');
     const versions = [version, await postgresTool('pg_dump', '--version')].map((text) => /\d+/.exec(text)[0]);
@@ -29,9 +29,9 @@ describe.runIf(serverUrl && postgresBinaries())('the stored format', () => {
 
     const heading =
       '-- The schema of a small warehouse that uses every feature. See stored-format.md; `npm run schema` writes it.';
-    await expect(`${heading}\n\n${dump}\n`).toMatchFileSnapshot('../docs/schema.sql');
+    await expect(`${heading}\n\n${dump}\n`).toMatchFileSnapshot('../docs/reference/schema.sql');
 
-    const page = readFileSync(join(root, 'docs/stored-format.md'), 'utf8');
+    const page = readFileSync(join(root, 'docs/reference/stored-format.md'), 'utf8');
     const shared = [...dump.matchAll(/^CREATE TABLE adm\.(?!keys_)(\w+)/gm)].map(([, name]) => name);
     expect(shared.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
   });

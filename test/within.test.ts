@@ -496,7 +496,7 @@ describe.skipIf(!serverUrl)('within', () => {
   );
 
   test("the manual's first program prints what the page says", async () => {
-    const page = readFileSync(join(root, 'docs/transactions.md'), 'utf8');
+    const page = readFileSync(join(root, 'docs/guides/transactions.md'), 'utf8');
     const [, code, output] = /^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(page);
     const env = { ...process.env, DATABASE_URL: await administer().database() };
     expect(await runNode(['--import', 'tsx', '--input-type=module', '--eval', code], { env })).toBe(output);

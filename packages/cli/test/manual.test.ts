@@ -2,20 +2,19 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { root } from '../../../test/support/child-process.js';
+import { manualPages } from '../../../test/support/manual-pages.js';
 import { buildProgram } from '../src/arguments/program.js';
 import { exitCodes } from '../src/exit-codes.js';
 import { shell, words } from './shell.js';
 
 const page = (name) => readFileSync(join(root, name), 'utf8');
-const manual = page('docs/command.md');
+const manual = page('docs/reference/command.md');
 const commands = buildProgram({}, {}, () => {}).commands;
 
-/** Each section's transcripts are one session in a new folder. `$ cat` shows, and here makes, a file. */
+/** The transcripts of a page, or of a section of the command's page, are one session in a new folder. `$ cat` shows, and here makes, a file. */
 const sessions = [
   ...manual.split(/^## /m),
-  page('README.md'),
-  page('docs/tutorial.md'),
-  page('packages/cli/README.md'),
+  ...['README.md', 'packages/cli/README.md', ...manualPages].map(page).filter((text) => text !== manual),
 ]
   .map((section) => ({
     title: section.split('\n')[0],

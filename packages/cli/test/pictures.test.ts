@@ -35,7 +35,7 @@ test('the picture in the README is what the command draws', async () => {
     knownTo: fixed.get(version.knownTo) ?? version.knownTo,
   }));
   await expect(timelineSvg(stock, { sku: 'tea' }, found)).toMatchFileSnapshot(
-    join(root, 'docs/timeline.svg'),
+    join(root, 'docs/start/timeline.svg'),
   );
 });
 

@@ -283,7 +283,7 @@ onServer('an application', () => {
 });
 
 test.runIf(serverUrl && !citusUrl)("the manual's program for tenants prints what the page says", async () => {
-  const page = readFileSync(join(root, 'docs/tenants.md'), 'utf8');
+  const page = readFileSync(join(root, 'docs/guides/tenants.md'), 'utf8');
   const [, code, output] = /^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(page);
   const env = { ...process.env, DATABASE_URL: await ownDatabase() };
   expect(await runNode(['--import', 'tsx', '--input-type=module', '--eval', code], { env })).toBe(output);

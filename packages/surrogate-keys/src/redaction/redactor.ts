@@ -202,7 +202,7 @@ export class Redactor {
   }
 }
 
-/** Whether the words in `span`, which spell the identifier, really name the person. docs/erasure.md has the rules. */
+/** Whether the words in `span`, which spell the identifier, really name the person. docs/guides/erasure.md has the rules. */
 function isMeant(
   identifier: Identifier,
   text: string,
