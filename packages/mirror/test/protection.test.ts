@@ -153,6 +153,39 @@ describe.runIf(canMirror)('a mirror keeps excluded columns and erased people out
     expect(leaks()).toBeNull();
   });
 
+  test.each([
+    ['by its name', 'card2', 'lower(card)'],
+    ['by its values', 'tmp', 'card'],
+  ])('of a copy that it sees before the swap, known %s', async (_, copy, value) => {
+    const { db, source } = await withoutAnn();
+    await source.run(`alter table users add ${copy} text, add city text, add card_valid boolean`);
+    await catchUp(db, source);
+    await source.run(`update users set ${copy} = ${value}, city = 'Linz', card_valid = true`);
+    expect(await catchUp(db, source)).toMatchObject({
+      state: 'incomplete',
+      reason: expect.stringContaining(
+        `users.${copy} is left out. It looks like a copy of the excluded column "card"`,
+      ),
+    });
+    await source.run(`alter table users drop card; alter table users rename ${copy} to card`);
+    expect(await catchUp(db, source)).toMatchObject({ state: 'up to date', leftOut: [] });
+    expect(await rowsOf(db, 'users')).toMatchObject([{ id: 2, city: 'Linz', card_valid: true }]);
+    expect(JSON.stringify(memoryContents(db))).not.toMatch(/card-\d/i);
+  });
+
+  test('unless rename names the copy, and makes the copy of a personal column personal', async () => {
+    const { db, source } = await withoutAnn();
+    await source.run(
+      'alter table users add card_type text, add login text',
+      "update users set card_type = 'debit', login = email",
+    );
+    expect((await catchUp(db, source)).leftOut).toMatchObject([{ table: 'public.users.card_type' }]);
+    const { state } = await catchUp(db, source, { rename: { 'users.card_type': 'card_type' } });
+    expect([state, await rowsOf(db, 'users')]).toMatchObject(['up to date', [{ card_type: 'debit' }]]);
+    const personal = (await tableOf(db, 'users')).columns.filter((column) => column.personal);
+    expect(personal.map(({ name }) => name)).toEqual(['email', 'login']);
+  });
+
   test('and shows no new column as the visible one whose place it has taken', async () => {
     const [db, source] = [await openMemory(), await openSource(users)];
     await catchUp(db, source, { visible: ['users.note', 'users.email'] });

@@ -2,9 +2,9 @@ import type { TextSource } from '@red/core';
 import { type ChangeLog, checkInput } from '@red/core/internal';
 import { type FileInput, inputFile } from '../files/file-input.js';
 import type { JsonRow } from '../json/json-record.js';
+import { changeLog } from '../values/change-log.js';
 import { memoryOf } from './debezium-batches.js';
 import { type DebeziumOptions, debeziumOptionsSchema } from './debezium-options.js';
-import { changeLog } from './event-records.js';
 import { isMessages, openFile, openIterable } from './open-messages.js';
 import { readEvents } from './read-events.js';
 

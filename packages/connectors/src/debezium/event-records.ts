@@ -1,22 +1,10 @@
-import {
-  type ChangeLog,
-  type ChangeLogLoad,
-  canonicalJson,
-  foldName,
-  limits,
-  parseJson,
-} from '@red/core/internal';
+import { type ChangeLogLoad, canonicalJson, foldName, limits, parseJson } from '@red/core/internal';
+import { changeLog } from '../values/change-log.js';
 import { jsonText } from '../values/json-text.js';
 import { columnFor } from './column-decoders.js';
 import { type Fields, isLossless } from './exact-numbers.js';
 import { Refusal } from './refusal.js';
 import { errorValue } from './unreadable.js';
-
-export const changeLog: ChangeLog = {
-  dateColumn: 'red.time',
-  sequenceColumn: 'red.sequence',
-  deleted: { column: 'red.deleted', value: 'true' },
-};
 
 const controlFields = [changeLog.dateColumn, changeLog.sequenceColumn, changeLog.deleted.column];
 /** The property that lists the fields whose values Debezium could not give. */

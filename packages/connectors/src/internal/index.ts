@@ -8,3 +8,4 @@ export { filePartOf } from '../files/file-part.js';
 export { dateInName } from '../folder/date-in-name.js';
 export { isDelivery } from '../folder/dated-files.js';
 export { batchedRows } from '../values/batched-rows.js';
+export { changeLog } from '../values/change-log.js';

@@ -1,13 +1,8 @@
+import { changeLog } from '@red/connectors/internal';
 import type { Database, Table } from '@red/core';
 import { readValue } from '@red/core/internal';
 import { type PresentState, presentStates } from '@red/historisation/internal';
-import {
-  changeLog,
-  type Fields,
-  fieldsWithinLimit,
-  type RowChange,
-  recordsOf,
-} from '../stream/table-changes.js';
+import { type Fields, fieldsWithinLimit, type RowChange, recordsOf } from '../stream/table-changes.js';
 import { bytesOf, CarriedRecords } from './carried-records.js';
 
 // An update that leaves a TOAST value alone lacks it, and is loaded as a partial statement. That is right while history

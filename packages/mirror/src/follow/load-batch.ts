@@ -1,4 +1,4 @@
-import { batchedRows } from '@red/connectors/internal';
+import { batchedRows, changeLog } from '@red/connectors/internal';
 import { followErasedKeys, type KeyChange, writtenRecords } from '@red/historisation/internal';
 import type { KnownTable, Setup, Target } from '../model/mirror-record.js';
 import { sizes } from '../model/sizes.js';
@@ -8,7 +8,6 @@ import type { Batch } from '../stream/change-buffer.js';
 import { rowLists } from '../stream/row-lists.js';
 import { surveyBatch, type TableSurvey } from '../stream/survey-batch.js';
 import {
-  changeLog,
   type Fields,
   type RowChange,
   recordsOf,
@@ -18,6 +17,7 @@ import {
 import { ChangeWriter, headerOf } from '../stream/write-changes.js';
 import { commitLoads, type TableLoad } from './commit-loads.js';
 import { completeRows, valueFormat } from './complete-rows.js';
+import { findCopiedColumns } from './find-copied-columns.js';
 import { describedTable, loggedColumns, withPartitions } from './logged-tables.js';
 import type { MirrorRun } from './mirror-run.js';
 import { tableFields } from './table-fields.js';
@@ -45,7 +45,8 @@ export async function loadBatch(run: MirrorRun, batch: Batch): Promise<boolean> 
   }
   if (shapes.size === 0) return false;
 
-  const setup = await withLastShapes(run, shapes);
+  const hasLearnt = await findCopiedColumns(run, batch, surveys, shapes);
+  const setup = await withLastShapes(run, shapes, hasLearnt);
   const loads = (setup ?? run.record.setup).tables
     .filter(takesChanges)
     .flatMap(({ source: { oid }, target }) => {
@@ -66,10 +67,11 @@ export async function loadBatch(run: MirrorRun, batch: Batch): Promise<boolean> 
 async function withLastShapes(
   run: MirrorRun,
   shapes: ReadonlyMap<number, readonly SourceTable[]>,
+  hasLearnt: boolean,
 ): Promise<Setup | undefined> {
   const sources = run.record.setup.tables.map(({ source }) => shapes.get(source.oid)?.at(-1) ?? source);
   const isUnchanged = sources.every((source, index) => source === run.record.setup.tables[index]?.source);
-  return isUnchanged ? undefined : takeInTables(run, sources, 'stream');
+  return isUnchanged && !hasLearnt ? undefined : takeInTables(run, sources, 'stream');
 }
 
 function tableLoad(

@@ -5,6 +5,8 @@ import { labelOf, type SourceColumn, type SourceTable } from './source-table.js'
 /** What the options say about one column. */
 export interface ColumnChoice {
   readonly isChosen: boolean;
+  /** Set if it is left out only because it seems to be a copy of this excluded column. */
+  readonly copyOf: string | undefined;
   readonly name: string | undefined;
   readonly asText: boolean;
   readonly personal: boolean;
@@ -56,6 +58,7 @@ export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices:
   ];
   const { include, exclude } = choices;
   const isWhole = !include?.length || has(include, named);
+  const isDeclared = table.target !== undefined && has(choices.declared, [table.target.name]);
   const isIncluded = (column: SourceColumn): boolean => has(include, qualified(named, ownNames(column)));
 
   return {
@@ -69,14 +72,22 @@ export function choiceOf(table: KnownTable, all: readonly KnownTable[], choices:
         [...everNamed, '*'],
         [column.name, column.laterName ?? column.name, ...(formerColumnNames[column.number] ?? [])],
       );
+      const isWanted =
+        (isWhole || source.key.includes(column.number) || (!column.isInDoubt && has(include, own))) &&
+        !has(exclude, ever) &&
+        (!has(choices.keptOut, ever) || isIncluded(column));
+      const isAskedFor = renamed(own) !== undefined || isIncluded(column) || isDeclared;
+      const originals = isAskedFor ? [] : (table.addedColumns?.[column.number]?.copyOf ?? []);
+      const originalIn = (list: readonly string[] | undefined): string | undefined =>
+        originals.find((name) => has(list, qualified([...everNamed, '*'], [name])));
+      const copyOf = isWanted ? (originalIn(exclude) ?? originalIn(choices.keptOut)) : undefined;
       return {
-        isChosen:
-          (isWhole || source.key.includes(column.number) || (!column.isInDoubt && has(include, own))) &&
-          !has(exclude, ever) &&
-          (!has(choices.keptOut, ever) || isIncluded(column)),
+        isChosen: isWanted && copyOf === undefined,
+        copyOf,
         name: renamed(own),
         asText: has(choices.asText, [...named, ...own]),
-        personal: has(choices.personal, [...everNamed, ...ever]),
+        personal:
+          has(choices.personal, [...everNamed, ...ever]) || originalIn(choices.personal) !== undefined,
         visible: has(choices.visible, [...named, ...(column.isInDoubt ? [] : own)]),
       };
     },

@@ -1,10 +1,11 @@
-import type { Health, MirrorRecord, Setup } from './mirror-record.js';
+import { choiceOf } from './choices.js';
+import type { Health, LeftOut, MirrorRecord, Setup } from './mirror-record.js';
 import { timeText } from './position.js';
 import { labelOf } from './source-table.js';
 
-/** A table that the options choose, and that is not mirrored. */
+/** A table or a column that the options choose, and that is not mirrored. */
 export interface LeftOutTable {
-  /** Its name in the source, with the schema. */
+  /** Its name in the source, such as `public.users` or `public.users.card_new`. */
   readonly table: string;
   readonly reason: string;
 }
@@ -33,12 +34,26 @@ export interface MirrorStatus {
 const maxSilence = 30_000;
 const megabyte = 2 ** 20;
 
-export function tablesOf({ tables }: Setup): Pick<MirrorStatus, 'tables' | 'leftOut'> {
+function leftOutOf({ tables, choices }: Setup): (LeftOutTable & LeftOut)[] {
+  return tables.flatMap((known) => {
+    const { source, leftOut, target, addedColumns = {} } = known;
+    if (leftOut) return { ...leftOut, table: labelOf(source), reason: `${leftOut.reason}.` };
+    const added = target ? source.columns.filter(({ number }) => number in addedColumns) : [];
+    return added.flatMap((column) => {
+      const { copyOf } = choiceOf(known, tables, choices).column(column);
+      if (copyOf === undefined) return [];
+      const reason =
+        `It looks like a copy of the excluded column "${copyOf}". If a migration is to swap the two, just wait. ` +
+        'Otherwise exclude it. To mirror it all the same, give it a name with the option rename.';
+      return { table: `${labelOf(source)}.${column.name}`, reason, needsAttention: true };
+    });
+  });
+}
+
+export function tablesOf(setup: Setup): Pick<MirrorStatus, 'tables' | 'leftOut'> {
   return {
-    tables: tables.flatMap(({ target }) => target?.name ?? []),
-    leftOut: tables.flatMap(({ source, leftOut }) =>
-      leftOut ? { table: labelOf(source), reason: `${leftOut.reason}.` } : [],
-    ),
+    tables: setup.tables.flatMap(({ target }) => target?.name ?? []),
+    leftOut: leftOutOf(setup).map(({ table, reason }) => ({ table, reason })),
   };
 }
 
@@ -53,7 +68,7 @@ export function judgeHealth(record: MirrorRecord, now: number, slot?: Health['sl
   const { walBytes = 0, spareBytes = Number.POSITIVE_INFINITY } = size ?? {};
   const holds = `The source keeps ${Math.round(walBytes / megabyte)} MB of WAL for its slot`;
   const advice = isRunning ? 'Look for a long transaction there' : 'Start the mirror, or remove it';
-  const waiting = setup.tables.find(({ leftOut }) => leftOut?.needsAttention);
+  const waiting = leftOutOf(setup).find(({ needsAttention }) => needsAttention);
 
   const problems: [boolean, MirrorStatus['state'], string][] = [
     [health.error !== undefined, 'failed', health.error?.message ?? ''],
@@ -68,11 +83,7 @@ export function judgeHealth(record: MirrorRecord, now: number, slot?: Health['sl
         ? `It is ${lagSeconds} s behind the source.`
         : `It is not running, and the source keeps WAL for it. ${advice}.`,
     ],
-    [
-      waiting !== undefined,
-      'incomplete',
-      `${waiting && labelOf(waiting.source)} is left out. ${waiting?.leftOut?.reason}.`,
-    ],
+    [waiting !== undefined, 'incomplete', `${waiting?.table} is left out. ${waiting?.reason}`],
   ];
   const [, state = 'up to date', reason] = problems.find(([applies]) => applies) ?? [];
   return {

@@ -1,4 +1,5 @@
 import { namesOf, protectingNames } from './choices.js';
+import { withAddedColumns } from './copied-columns.js';
 import type { KnownTable, Origin } from './mirror-record.js';
 import { labelOf, type SourceTable } from './source-table.js';
 
@@ -29,12 +30,13 @@ function carriedOver(before: KnownTable, source: SourceTable): KnownTable {
     const earlier = [...(before.formerColumnNames[number] ?? []), oldNames.get(number) ?? name];
     return [number, without(earlier, [name])] as const;
   });
-  return {
+  const table = {
     ...before,
     source,
     formerNames: without([...before.formerNames, ...namesOf(before.source)], namesOf(source)),
     formerColumnNames: Object.fromEntries(columnNames.filter(([, names]) => names.length > 0)),
   };
+  return withAddedColumns(table, before.source);
 }
 
 /** It had this name at the last look. Or it had it earlier, and the two are alike, as in a swap of two steps. */

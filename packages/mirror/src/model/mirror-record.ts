@@ -27,6 +27,8 @@ export interface KnownTable {
   /** Options go on matching a table or a column that has been renamed. Columns go by their numbers. */
   readonly formerNames: readonly string[];
   readonly formerColumnNames: Readonly<Record<number, readonly string[]>>;
+  /** The columns that were added since the mirror first saw the table, by their numbers. */
+  readonly addedColumns?: Readonly<Record<number, AddedColumn>> | undefined;
   readonly target?: Target | undefined;
   /** Further names under which the options exclude its columns, or make them personal. */
   readonly protectedAs?: readonly string[] | undefined;
@@ -35,6 +37,13 @@ export interface KnownTable {
   readonly origin?: Origin | undefined;
   /** Set for a table that the options choose, and that is not mirrored. */
   readonly leftOut?: LeftOut | undefined;
+}
+
+export interface AddedColumn {
+  /** The names of the columns that it seems to be a copy of. It is excluded or personal if one of them is. */
+  readonly copyOf: readonly string[];
+  /** Set once its first values have been compared with those of the other columns. */
+  readonly isCompared?: true | undefined;
 }
 
 /** Where the rows of a table that has no target come from. */

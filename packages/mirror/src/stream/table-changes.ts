@@ -1,13 +1,7 @@
-import type { ChangeLog } from '@red/core/internal';
+import { changeLog } from '@red/connectors/internal';
 import { type Convert, surelyFits, withinLimit } from '../source/source-values.js';
 import type { RowList } from './row-lists.js';
 import { endOf, readRowMessage, type Tuple } from './row-message.js';
-
-export const changeLog: ChangeLog = {
-  dateColumn: 'red.time',
-  sequenceColumn: 'red.sequence',
-  deleted: { column: 'red.deleted', value: 'true' },
-};
 
 /** A record of a load. A field that is `undefined` has not changed. */
 export type Fields = Record<string, unknown>;

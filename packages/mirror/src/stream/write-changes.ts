@@ -1,10 +1,11 @@
+import { changeLog } from '@red/connectors/internal';
 import type { RecordBatch } from '@red/core/internal';
 import type { RecordWriter } from '@red/historisation/internal';
 import { sizes } from '../model/sizes.js';
 import { surelyFits } from '../source/source-values.js';
 import type { RowList } from './row-lists.js';
 import { endOf, FoundTuple, hasNewTuple, hasOldTuple } from './row-message.js';
-import { ChangeReader, changeAt, changeLog, type TupleLayout } from './table-changes.js';
+import { ChangeReader, changeAt, type TupleLayout } from './table-changes.js';
 
 // Changes that lack no value go to their load as bytes. The row at index `i` of a list has up to two records: the end
 // of its earlier key in the *slot* `2 * i`, and the row as it is now in the next.
