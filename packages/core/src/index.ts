@@ -23,7 +23,12 @@ export type {
   Table,
   TableIndex,
 } from './definition/table.js';
-export type { ColumnDefinition, IndexDefinition, TableDefinition } from './definition/table-definition.js';
+export type {
+  ColumnDefinition,
+  HoldSettings,
+  IndexDefinition,
+  TableDefinition,
+} from './definition/table-definition.js';
 export type { KyselyViews, ViewsOf } from './definition/view-types.js';
 export type { ErrorCode } from './error-code.js';
 export type { HostTransaction, SqlClient } from './host/host-transaction.js';

@@ -43,6 +43,9 @@ const index = z.strictObject({
   search: z.array(name).default([]),
 });
 
+const notAShare = 'expected a share from 0 to 1, such as 0.4 for 40%';
+const share = z.number(notAShare).min(0, notAShare).max(1, notAShare);
+
 export const definitionSchema = z.strictObject({
   name,
   key: z.array(name).min(1),
@@ -66,6 +69,10 @@ export const definitionSchema = z.strictObject({
     .default({}),
   indexes: z.array(index).max(limits.indexes).default([]),
   dataset: name.optional(),
+  hold: z
+    .strictObject({ maxEnded: share, maxRejected: share, allowEmpty: z.boolean(), learn: z.boolean() })
+    .partial()
+    .optional(),
   stagingDays: z.number().min(0).max(36_500).default(10),
   stage: z.enum(['changes', 'all']).default('changes'),
   distributed: flag,

@@ -119,6 +119,8 @@ export interface TableDefinition<
   readonly indexes?: readonly IndexDefinition<NoInfer<keyof Columns & string>>[];
   /** The data set to which the table belongs. */
   readonly dataset?: string;
+  /** When its deliveries are held. A load whose definition lacks this goes by the stored setting. */
+  readonly hold?: HoldSettings;
   /** How long delivered records stay in TSA. 10 unless set. */
   readonly stagingDays?: number;
   /** With `'all'`, records recognised as unchanged are staged too. */
@@ -127,4 +129,16 @@ export interface TableDefinition<
   readonly distributed?: boolean;
   /** Raise it to return on purpose to a definition that the warehouse has seen before. */
   readonly revision?: number;
+}
+
+/** A table's own thresholds for holding a delivery. A share is a number from 0 to 1, and applies at any size. */
+export interface HoldSettings {
+  /** The largest share of its keys that a full delivery may end. Unset, 0.2, or 0.5 of fewer than 100 keys. */
+  readonly maxEnded?: number | undefined;
+  /** The largest share of a delivery's records that may be rejected. Unset, 0.05, or 0.5 of fewer than 100 records. */
+  readonly maxRejected?: number | undefined;
+  /** A full delivery may be empty, and then ends all keys. */
+  readonly allowEmpty?: boolean | undefined;
+  /** Also holds a full delivery that ends far more keys than is usual for the table. On, unless `maxEnded` is set. */
+  readonly learn?: boolean | undefined;
 }

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
 import type { TableFacts } from './inferred-types.js';
-import type { ValidityDefinition } from './table-definition.js';
+import type { HoldSettings, ValidityDefinition } from './table-definition.js';
 
 /** A column with every default filled in. */
 export interface Column {
@@ -75,6 +75,7 @@ export interface Table<
   /** Unset if there are none. */
   readonly indexes?: readonly TableIndex[] | undefined;
   readonly dataset?: string | undefined;
+  readonly hold?: HoldSettings | undefined;
   readonly stagingDays: number;
   readonly stage: 'changes' | 'all';
   readonly distributed: boolean;

@@ -38,6 +38,7 @@ export type AdvisedSetting =
   | 'distributed'
   | 'exposeAs'
   | 'fields'
+  | 'hold'
   | 'maxPageBytes'
   | 'maxPages'
   | 'maxRetryDelayMs'

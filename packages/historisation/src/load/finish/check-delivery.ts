@@ -6,7 +6,8 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import type { CursorReading } from '../receive/resume-source.js';
 import type { RecordTally } from '../tally/record-tally.js';
-import { type Damage, type EndedKeys, holdReasons } from './hold-reasons.js';
+import { type Damage, holdReasons } from './hold-reasons.js';
+import { type EndedKeys, findThresholds, type Thresholds } from './hold-thresholds.js';
 import type { MissingKeys } from './missing-keys.js';
 
 /** Polls and change logs bring only what changed, often a handful of records, so a few bad ones show no broken source. */
@@ -49,19 +50,21 @@ export async function checkDelivery(
 
   // A replay in which every record is still bad is held, so that its rejects stay with their run.
   const areFew = plan.changeLog && plan.replays === undefined && counts.rejected < minRejectsAmongChanges;
-  const judge = (endedKeys: EndedKeys): string[] =>
-    cursorReading
-      ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, findings)
-      : holdReasons(plan, areFew ? { ...counts, rejected: 0 } : counts, endedKeys, damage);
+  const judge = async (endedKeys: EndedKeys): Promise<string[]> => {
+    const thresholds = await findThresholds(target, endedKeys);
+    return cursorReading
+      ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, thresholds, findings)
+      : holdReasons(plan, areFew ? { ...counts, rejected: 0 } : counts, endedKeys, damage, thresholds);
+  };
 
   // It ends no key that a later delivery or an edit holds, so only writing it shows how many it ends.
   if (mayEndKeys && (run.arrival || missing.mayBeCorrected)) {
     const ended = await missingKeys.end(missing.keys);
     const since = (run.arrival && replacedAt) || run.stamp;
-    return { counts, reasons: judge(await missingKeys.countEndedSince(since)), ended };
+    return { counts, reasons: await judge(await missingKeys.countEndedSince(since)), ended };
   }
   const needsExactCount = mayEndKeys && (damage.keyless > 0 || damage.cutOff);
-  const reasons = judge(needsExactCount ? await missingKeys.count(counts.deleted) : missing);
+  const reasons = await judge(needsExactCount ? await missingKeys.count(counts.deleted) : missing);
   const isHeld = reasons.length > 0 && !plan.force;
   return { counts, reasons, ended: isHeld ? 0 : await missingKeys.end(missing.keys) };
 }
@@ -73,6 +76,7 @@ function pollHoldReasons(
   counts: Counts,
   endedKeys: EndedKeys,
   damage: Damage,
+  thresholds: Thresholds,
   { wasHeld }: Findings,
 ): string[] {
   const areFew = counts.rejected < (isPartial || isRereading ? minRejectsAmongChanges : 2);
@@ -80,7 +84,7 @@ function pollHoldReasons(
   const judged = areFew || (wasHeld && hasGoodChanges) ? { ...counts, rejected: 0 } : counts;
   // An empty source is suspect only where it would end keys.
   const mode = plan.endsMissing && endedKeys.alive > 0 ? 'full' : 'delta';
-  return holdReasons({ ...plan, mode }, judged, endedKeys, damage);
+  return holdReasons({ ...plan, mode }, judged, endedKeys, damage, thresholds);
 }
 
 /** A file without a final line end looks cut off if the feed's previous file had one. */

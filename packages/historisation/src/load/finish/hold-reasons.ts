@@ -2,21 +2,16 @@ import { RedError } from '@red/core';
 import { advise, remediesOfReason, remedy } from '@red/core/internal';
 import type { Counts, RejectRecord } from '../../model/records/records.js';
 import type { LoadPlan } from '../plan/load-plan.js';
+import {
+  type EndedKeys,
+  endsOverLimit,
+  endsUnusuallyMany,
+  rejectsOverLimit,
+  type Thresholds,
+  type Usual,
+} from './hold-thresholds.js';
 
-export const maxEndedShare = 0.2;
-const maxRejectedShare = 0.05;
-/** With fewer keys or records than this, the two shares above do not apply, and the limit is a half. */
-const minForShares = 100;
-const minKeysForHalf = 10;
 const maxDaysAhead = 400;
-
-/** What a full delivery does to the keys that were alive on its date. */
-export interface EndedKeys {
-  readonly alive: number;
-  readonly ended: number;
-  /** The part of `ended` for which it has no record. */
-  readonly lacking: number;
-}
 
 /** Signs that a delivery is not whole. */
 export interface Damage {
@@ -33,22 +28,23 @@ export interface Damage {
 /** Why a delivery looks broken. */
 export function holdReasons(
   plan: LoadPlan,
-  { read, rejected }: Counts,
-  { alive, ended, lacking }: EndedKeys,
+  counts: Counts,
+  keys: EndedKeys,
   { keyless, wiped, cutOff, cutInValue }: Damage,
+  { hold, usual }: Thresholds,
 ): string[] {
+  const [{ read, rejected }, { alive, ended, lacking }] = [counts, keys];
   const { mode, expectedRows } = plan;
-  const endsTooMany =
-    alive >= minForShares ? ended > maxEndedShare * alive : alive >= minKeysForHalf && ended > alive / 2;
-  // All records of a replay were bad before, so it is no surprise if most still are.
-  const rejectsMost = plan.replays === undefined ? rejected > read / 2 : rejected === read;
-  const rejectsTooMany = rejectsMost || (read >= minForShares && rejected > maxRejectedShare * read);
+  const isUnusual = usual !== undefined && endsUnusuallyMany(keys, usual);
+  const endsTooMany = isUnusual || endsOverLimit(keys, hold);
+  const rejectsTooMany = rejectsOverLimit(counts, hold, plan.replays !== undefined);
+  const unlikeUsual = isUnusual && !endsOverLimit(keys, hold) ? `, while ${describeUsual(usual)}` : '';
   const lacks = `${lacking} ${lacking === 1 ? 'key' : 'keys'} that it lacks`;
   // Where too many keys end, that reason is enough.
   const lacksKeys = read > 0 && lacking > 0 && !endsTooMany;
   return [
-    mode === 'full' && read === 0 && 'it is empty',
-    read > 0 && endsTooMany && `it would end ${ended} of ${alive} keys`,
+    mode === 'full' && read === 0 && !hold.allowEmpty && 'it is empty',
+    read > 0 && endsTooMany && `it would end ${ended} of ${alive} keys${unlikeUsual}`,
     read > 0 && rejectsTooMany && `${rejected} of its ${read} records are rejected`,
     lacksKeys &&
       keyless > 0 &&
@@ -67,6 +63,11 @@ export function holdReasons(
       `it has ${read} records where ${expectedRows} are expected`,
     isFarAhead(plan) && `its business date is more than ${maxDaysAhead} days ahead`,
   ].filter((reason) => reason !== false);
+}
+
+function describeUsual({ deliveries, mostEnded }: Usual): string {
+  const last = `the last ${deliveries} full deliveries`;
+  return `none of ${last} ended ${mostEnded === 0 ? 'any' : `more than ${mostEnded}`}`;
 }
 
 /** A replay has the date of a load that was accepted. */

@@ -9,7 +9,7 @@ import type { OpenLoad } from '../receive/open-load.js';
 import type { Fingerprints } from '../skip/fingerprints.js';
 import type { DeliveredKeys } from '../tally/delivered-keys.js';
 import { KeySet } from '../tally/key-set.js';
-import { type EndedKeys, maxEndedShare } from './hold-reasons.js';
+import { type EndedKeys, harmlessEndedShare } from './hold-thresholds.js';
 
 /** The counts are exact wherever the share of ended keys could hold the delivery. */
 export interface FoundMissing extends EndedKeys {
@@ -54,7 +54,8 @@ export class MissingKeys {
       const keys = fingerprints.mayBeAlive.toArray(this.delivered);
       const ended = keys.length + deleted;
       const alive = fingerprints.countMatches() - duplicate;
-      if (ended <= maxEndedShare * alive) return { keys, alive, ended, lacking: keys.length };
+      if (ended <= harmlessEndedShare(layout.table) * alive)
+        return { keys, alive, ended, lacking: keys.length };
     }
 
     const [counted, corrected] = await Promise.all([

@@ -79,6 +79,7 @@ function merge(
     columns,
     domains: keptDomains(stored, declared),
     indexes: stored && !mayWeaken ? keptIndexes(stored, declared) : declared.indexes,
+    hold: declared.hold ?? (mayWeaken ? undefined : stored?.hold),
     // A script that lacks the setting must not pull a cluster's history back onto one machine.
     distributed: declared.distributed || (stored?.distributed ?? false),
     calendarZone:
@@ -146,9 +147,18 @@ function shapeOf(table: Table): string {
   return shape;
 }
 
-/** Leaves out how sources are read and how rows are stored, so that two scripts may differ in those settings. */
+/** Leaves out how sources are read and held, and how rows are stored, so that two scripts may differ in those settings. */
 function digestOf({ columns, validity, ...table }: Table): string {
-  const { domains, indexes, stage, distributed, keyIsPublic, '~turnedOff': turnedOff, ...settings } = table;
+  const {
+    domains,
+    indexes,
+    hold,
+    stage,
+    distributed,
+    keyIsPublic,
+    '~turnedOff': turnedOff,
+    ...settings
+  } = table;
   const described = columns.map(
     ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
       name,
