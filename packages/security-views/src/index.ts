@@ -27,6 +27,7 @@ export {
   secureTable,
 } from './grants/grant.js';
 export type { GrantRequest, Mask } from './grants/grant-request.js';
+export type { GrantWarning } from './grants/grant-warnings.js';
 export {
   defineTableGroup,
   listTableGroups,

@@ -9,6 +9,7 @@ import {
   listTableGroups,
   revoke,
 } from '@red/security-views';
+import { grantWarnings } from '@red/security-views/internal';
 import { hasWholeTables } from '../definition/warehouse-problems.js';
 import type { ApplyContext } from './planned-change.js';
 
@@ -35,6 +36,7 @@ export async function applyGrants(context: ApplyContext): Promise<number[]> {
   const existing = new Set(before.map(({ id }) => id));
   const byHand = new Set([...existing].filter((id) => !managed.grants.includes(id)));
   const defined = new Set<number>();
+  const doubtful = new Map<number, Grant>();
   let broken = warehouse.grants.length > 0 ? await rolesOfBrokenGrants(db) : [];
 
   for (const request of warehouse.grants) {
@@ -42,6 +44,7 @@ export async function applyGrants(context: ApplyContext): Promise<number[]> {
       const given = await grant(db, { author: options.user, ...request });
       const change = { kind: 'grant', name: titleOf(given) } as const;
       defined.add(given.id);
+      if (given.warnings) doubtful.set(given.id, given);
       const brokenBefore = broken.length;
       if (broken.includes(given.role)) broken = await rolesOfBrokenGrants(db);
       if (!existing.has(given.id)) {
@@ -66,6 +69,8 @@ export async function applyGrants(context: ApplyContext): Promise<number[]> {
       return { kind: 'grant', name: titleOf(stored), action: 'remove', summary };
     });
   }
+  // Only now are all grants there, and they add up.
+  for (const given of doubtful.values()) for (const warning of await grantWarnings(db, given)) note(warning);
   return [...defined].filter((id) => !byHand.has(id));
 }
 

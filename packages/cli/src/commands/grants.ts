@@ -1,4 +1,4 @@
-import { type Database, RedError, sql } from '@red/core';
+import { type Database, RedError, reword, sql } from '@red/core';
 import { type Grant, type GrantRequest, grant, listGrants, type Mask, revoke } from '@red/security-views';
 import { type Assignment, listsOf } from '../flag-values.js';
 import { countOf, describeRow } from '../output/describe-values.js';
@@ -74,6 +74,7 @@ export async function grantAccess(session: Session, flags: GrantFlags, role: str
     mask: Object.fromEntries(flags.mask ?? []) as Record<string, Mask>,
   });
   await printGrants(session, flags, [given]);
+  for (const warning of given.warnings ?? []) session.output.say(`Note: ${reword(warning, session.wording)}`);
   if (!flags.attribute && (await lacksRole(db, role))) {
     session.output.say(`The server has no role "${role}". If you create it, repeat this grant.`);
   }

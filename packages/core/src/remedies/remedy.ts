@@ -22,6 +22,7 @@ export type AdvisedOption =
   | 'path'
   | 'prefix'
   | 'purge'
+  | 'reveal'
   | 'sequenceColumn'
   | 'sheet'
   | 'skipLines'

@@ -23,6 +23,7 @@ import {
   targetOf,
   targetShape,
 } from './grant-request.js';
+import { type GrantWarning, warningsOf } from './grant-warnings.js';
 import { requireGrantables } from './grantables.js';
 import type { KnownGrant } from './known-grant.js';
 import { whileGranting, whileRevoking, withGrants } from './with-grants.js';
@@ -32,6 +33,8 @@ export interface Grant extends Terms, Omit<GrantRecord, 'target' | 'terms'> {
   readonly table?: string;
   readonly mart?: string;
   readonly group?: string;
+  /** Only in the result of `grant`, and only if there are any. */
+  readonly warnings?: readonly GrantWarning[];
 }
 
 function show({ target, terms, ...record }: GrantRecord): Grant {
@@ -76,7 +79,8 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
       (await store.addGrant({ role, target, terms, ...by }));
     await store.entitle(record, entitlements, []);
     await admitRole(tx, role, relations);
-    return show(record);
+    const warnings = await warningsOf(tx, record, shapes);
+    return { ...show(record), ...(warnings.length > 0 && { warnings }) };
   });
 }
 
