@@ -356,6 +356,27 @@ const cases = {
       await done('reverse 2 --yes --purge');
     },
   },
+  'option reveal': {
+    async library(find) {
+      const db = inMemory();
+      const request = { role: 'r', table: tableWith({ v: { type: 'text', sensitive: true } }) };
+      await historise(db, request.table, [row]);
+      const { value } = find((await grant(db, request)).warnings[0]);
+      await grant(db, { ...request, reveal: [value] });
+      expect(await readAs(db, 'r', request.table)).toEqual([row]);
+    },
+    async command() {
+      const columns = { id: 'text', 'v (EUR)': { type: 'text', sensitive: true } };
+      const grants = (more) => config({ columns }, `grants: [{ role: 'r', table: t }, ${more}]`);
+      const { done, write } = shell(grants(''));
+      for (const line of ['plan', 'apply'])
+        expect((await done(line)).stderr).toContain("reveal: ['v (EUR)'] in red.config.ts");
+      expect((await done('grant other --table t')).stderr).toContain("--reveal 'v (EUR)'");
+      expect((await done('grant other --table t --reveal "v (EUR)"')).stderr).toBe('');
+      write(grants("{ role: 'r', table: t, reveal: ['v (EUR)'] }"));
+      expect((await done('apply')).stderr).not.toContain('NULL');
+    },
+  },
   'option prefix': {
     needsServer: true,
     async library(find) {
@@ -683,7 +704,7 @@ describe('advice that is no error', () => {
     await applyTable(database, tableWith({ v: { type: 'text', sensitive: true } }));
     await applyTable(database, defineTable({ name: 'other', key: ['id'], columns: { id: 'text' } }));
     const { stderr } = await done('plan');
-    expect(stderr).toContain('only dropTable() in a program removes it');
+    expect(stderr).toContain('only `red drop` removes it');
     expect(stderr).toContain('as with sensitive: false in red.config.ts, and `red apply`.');
 
     write({ 'a.csv': plain });

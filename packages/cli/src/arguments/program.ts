@@ -3,6 +3,7 @@ import { exitCodeMeanings } from '../exit-codes.js';
 import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
 import { declareAccess } from './access-arguments.js';
+import { declareCatalogue } from './catalogue-arguments.js';
 import { declareLoad } from './load-arguments.js';
 import { declareMirror } from './mirror-arguments.js';
 import { declareReading } from './reading-arguments.js';
@@ -47,6 +48,7 @@ export function buildProgram(io: Io, output: Output, onParsed: (invocation: Invo
   declareRuns(program);
   declareRepairs(program);
   declareReading(program.commandsGroup('Read:'));
+  declareCatalogue(program.commandsGroup('Tables:'));
   declareWarehouse(program.commandsGroup('Run a warehouse:'));
   declareAccess(program.commandsGroup('Readers and people:'));
   return program.commandsGroup('Other:').helpCommand('help [command]', 'explain a command');

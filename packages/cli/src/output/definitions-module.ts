@@ -1,17 +1,32 @@
 import { inspect } from 'node:util';
 import type { TableDefinition } from '@red/core';
+import type { Output } from './output.js';
+import type { Format } from './print-listing.js';
+
+/** A value as JavaScript writes it, on one line. `inspect` quotes and escapes every name. */
+export function literal(value: unknown): string {
+  return inspect(value, {
+    depth: null,
+    maxArrayLength: null,
+    maxStringLength: null,
+    breakLength: Number.POSITIVE_INFINITY,
+    compact: true,
+  });
+}
+
+/** Prints one definition as TypeScript, or as the JSON that `defineTable` takes. */
+export async function printDefinition(
+  output: Output,
+  format: Format,
+  definition: TableDefinition,
+): Promise<void> {
+  await output.writeExact(
+    format === 'json' ? `${JSON.stringify(definition, null, 2)}\n` : definitionsModule([definition]),
+  );
+}
 
 /** A TypeScript module that exports these definitions, by their names, as `tables`. */
 export function definitionsModule(definitions: readonly TableDefinition[]): string {
-  // `inspect` quotes and escapes every name as JavaScript does.
-  const literal = (value: unknown): string =>
-    inspect(value, {
-      depth: null,
-      maxArrayLength: null,
-      maxStringLength: null,
-      breakLength: Number.POSITIVE_INFINITY,
-      compact: true,
-    });
   const property = (name: string, value: string): string =>
     `${/^[a-z_]\w*$/i.test(name) ? name : literal(name)}: ${value},`;
   const lines = definitions.flatMap(({ columns, references, ...settings }) => {

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 
 /**
  * Where a user gives each option if the current command has no flag for it. `red load` has flags for those of a `file`
- * and of a `source`, and a job has them in red.config.ts. Only a job has those of place `job`.
+ * and of a `source`, and a job has them in red.config.ts. Those of place `job` belong in red.config.ts.
  */
 export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'job' | 'load' | 'reverse'>> = {
   binary: 'file',
@@ -28,6 +28,7 @@ export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'j
   path: 'file',
   prefix: 'load',
   purge: 'reverse',
+  reveal: 'job',
   sequenceColumn: 'source',
   sheet: 'file',
   skipLines: 'file',
@@ -41,6 +42,8 @@ const callCommands: Readonly<Partial<Record<AdvisedCall, string>>> = {
   applyTable: '`red apply`',
   codeCategory: '`red apply`',
   defineTableGroup: '`red apply` of a red.config.ts that has the group and a grant on it',
+  dropMart: '`red drop --mart`',
+  dropTable: '`red drop`',
   findRuns: '`red runs`',
   rewriteTables: '`red erase --rewrite`',
 };
@@ -53,6 +56,11 @@ const otherFlags: Readonly<Record<string, readonly string[]>> = {
   on: ['--from', '--to'],
   knownAt: ['--from-known-at', '--to-known-at'],
 };
+
+/** Text as one word of a shell. A column's name may have spaces or brackets. */
+export function shellWord(text: string): string {
+  return /^[\p{L}\p{N}_.,:=/@%+-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
 
 function flagOf(name: string): string {
   return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
@@ -73,7 +81,8 @@ export function commandWording(command: Command): RemedyWording {
     option(remedy) {
       const { name, value } = remedy;
       const flag = value === false ? flagOf(name).replace('--', '--no-') : flagOf(name);
-      const written = value === undefined || typeof value === 'boolean' ? flag : `${flag} ${value}`;
+      const written =
+        value === undefined || typeof value === 'boolean' ? flag : `${flag} ${shellWord(String(value))}`;
       if (has(flag)) return written;
       const place = optionPlaces[name];
       if (isJob && place === 'file')

@@ -9,7 +9,7 @@ import type { Session } from './session.js';
 export async function confirm(
   { io, output, signal, flags }: Session,
   action: string,
-  consequences: () => Promise<string>,
+  consequences?: () => Promise<string>,
 ): Promise<void> {
   if (flags.yes) return;
   if (!io.stdin.isTTY || !io.stderr.isTTY) {
@@ -18,7 +18,8 @@ export async function confirm(
       `${action} cannot be undone, and there is no terminal to ask on. Nothing was changed. Pass --yes to go ahead.`,
     );
   }
-  output.say(`${await consequences()}\n${action} cannot be undone. Go ahead? [y/N] `, '');
+  if (consequences) output.say(await consequences());
+  output.say(`${action} cannot be undone. Go ahead? [y/N] `, '');
   const lines = createInterface({ input: io.stdin, terminal: false, signal });
   const { value: answer, done } = await lines[Symbol.asyncIterator]().next();
   lines.close();

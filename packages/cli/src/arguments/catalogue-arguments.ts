@@ -1,0 +1,39 @@
+import type { RedCommand } from './red-command.js';
+
+export function declareCatalogue(program: RedCommand): void {
+  program
+    .command('tables')
+    .description('list the tables and marts')
+    .formatOption()
+    .examples('red tables', 'red tables --format json')
+    .runs(async () => (await import('../commands/tables/tables.js')).listTables);
+
+  program
+    .command('describe')
+    .description('print the columns and settings of a table or a mart')
+    .argument('<name>', 'the table or mart')
+    .option('--mart', 'the mart, if a table has the same name')
+    .exclusive('--definition', "print a table's definition, to paste into red.config.ts", ['mart'])
+    .formatOption()
+    .examples('red describe customer', 'red describe customer --definition')
+    .runs(async () => (await import('../commands/tables/describe.js')).describe);
+
+  program
+    .command('drop')
+    .summary('destroy a table, a column or a mart')
+    .description(
+      'Destroy a table with all its history, one of its columns, or a mart. It says what would be lost, and asks. ' +
+        'It cannot be undone.',
+    )
+    .argument('<name>', 'the table or mart')
+    .option('--column <name>', 'only this column of the table')
+    .exclusive('--mart', 'the mart, if a table has the same name', ['column'])
+    .exclusive('--cascade', 'also drop the marts that read it, and reverse the runs that build on it', [
+      'column',
+    ])
+    .option('--dry-run', 'say what would be lost, and change nothing')
+    .yesOption()
+    .formatOption()
+    .examples('red drop customer', 'red drop customer --column fax', 'red drop customer --cascade --yes')
+    .runs(async () => (await import('../commands/tables/drop.js')).drop);
+}
