@@ -9,6 +9,7 @@ export type {
   TransactionOptions,
 } from './database/database.js';
 export { transact } from './database/transact.js';
+export type { CheckDefinition, TableCheck } from './definition/check-definition.js';
 export { columnsOf } from './definition/columns-of.js';
 export { defineTable } from './definition/define-table.js';
 export type { TableFacts } from './definition/inferred-types.js';

@@ -48,7 +48,12 @@ export function defineTable<
 >;
 export function defineTable(definition: TableDefinition): Table {
   const subject = `The definition of table ${JSON.stringify(definition?.name)}`;
-  const { indexes, ...given } = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
+  const { indexes, checks, ...given } = checkInput(
+    definitionSchema,
+    definition,
+    subject,
+    'INVALID_DEFINITION',
+  );
   const columns = Object.entries(given.columns);
   const turnedOff = protectionTurnedOff(definition);
 
@@ -75,6 +80,7 @@ export function defineTable(definition: TableDefinition): Table {
     computed: Object.entries(given.computed).map(([name, computed]) => ({ name, ...computed })),
     // An empty list is not stored, so that definitions without indexes keep their digests.
     ...(indexes.length > 0 && { indexes }),
+    ...(checks.length > 0 && { checks }),
     ...(turnedOff.length > 0 && { '~turnedOff': turnedOff }),
   };
 
@@ -88,7 +94,7 @@ export function defineTable(definition: TableDefinition): Table {
 
 /** Lists the settings given as `false`. That is the default too, but only an explicit `false` ends protection. */
 function protectionTurnedOff(definition: TableDefinition): string[] {
-  const { columns, computed = {}, references = {}, keyIsPublic } = definition;
+  const { columns, computed = {}, references = {}, checks = {}, keyIsPublic } = definition;
   const ofColumns = [...Object.entries(columns), ...Object.entries(computed)].flatMap(([name, column]) =>
     ['personal', 'sensitive', 'hidden', 'references']
       .filter((setting) => Object(column)[setting] === false)
@@ -98,6 +104,7 @@ function protectionTurnedOff(definition: TableDefinition): string[] {
   return [
     ...ofColumns,
     ...ofReferences.map((name) => `${name}.references`),
+    ...Object.keys(checks).flatMap((name) => (checks[name] === false ? `${name}.check` : [])),
     ...(keyIsPublic === false ? ['keyIsPublic'] : []),
   ];
 }

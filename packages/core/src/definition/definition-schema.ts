@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { limits } from '../limits.js';
 import { valueTypes } from '../values/codecs.js';
 import { isTimeZone } from '../values/time-zone.js';
+import { checksSchema } from './check-schema.js';
 
 const name = z.string().min(1);
 const names = z.preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(name));
@@ -18,6 +19,11 @@ const column = z.preprocess(
     required: flag,
     nullable: flag,
     check: z.custom<z.ZodType>(isZodSchema, 'expected a zod schema').optional(),
+    // The default is not stored, so writing it out does not change the definition.
+    onInvalid: z
+      .enum(['reject', 'null'])
+      .transform((given) => (given === 'null' ? given : undefined))
+      .optional(),
     tracked: z.boolean().default(true),
     personal: flag,
     sensitive: flag,
@@ -68,6 +74,7 @@ export const definitionSchema = z.strictObject({
     .record(name, z.strictObject({ type, sql: name, personal: flag, sensitive: z.boolean().default(true) }))
     .default({}),
   indexes: z.array(index).max(limits.indexes).default([]),
+  checks: checksSchema,
   dataset: name.optional(),
   hold: z
     .strictObject({ maxEnded: share, maxRejected: share, allowEmpty: z.boolean(), learn: z.boolean() })

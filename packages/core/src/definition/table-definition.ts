@@ -1,5 +1,7 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
+import type { CheckDefinition } from './check-definition.js';
+import type { InferRow } from './inferred-types.js';
 import type { EachWithKnownSettings, KnownName } from './known-names.js';
 
 /** A column with its options. A column that needs none can be given as just its type. */
@@ -15,6 +17,8 @@ export interface ColumnDefinition {
   readonly nullable?: boolean;
   /** A record is rejected if its value, other than NULL, fails this schema. An enum also narrows the column's type. */
   readonly check?: z.ZodType;
+  /** With `'null'`, a load stores NULL for a bad value and flags the record, instead of rejecting it. */
+  readonly onInvalid?: 'reject' | 'null';
   /** With `false`, a change in this column alone makes no new version. */
   readonly tracked?: boolean;
   /** Once stored, this stays until an explicit `false` is applied. So do `sensitive`, `hidden` and `references`. */
@@ -117,6 +121,10 @@ export interface TableDefinition<
   readonly computed?: Computed & NoInfer<EachWithKnownSettings<Computed, ComputedDefinition>>;
   /** Indexes for lists. They change no result. */
   readonly indexes?: readonly IndexDefinition<NoInfer<keyof Columns & string>>[];
+  /** Rules and assertions that loads must pass, by a name of your choice. A stored one stays until `false` is applied. */
+  readonly checks?: Readonly<
+    Record<string, NoInfer<CheckDefinition<InferRow<Columns, Key>, keyof Columns & string>> | false>
+  >;
   /** The data set to which the table belongs. */
   readonly dataset?: string;
   /** When its deliveries are held. A load whose definition lacks this goes by the stored setting. */

@@ -1,5 +1,6 @@
 import { limits } from '../limits.js';
 import { identifierProblem } from '../sql/quoting.js';
+import { checkedColumns, checkProblems } from './check-problems.js';
 import { foldName, tableSuffixes, technicalColumns } from './reserved-names.js';
 import type { Column, Table, TableIndex } from './table.js';
 
@@ -31,6 +32,11 @@ export function* tableProblems(table: Table): Generator<string> {
     const label = `index ${number + 1}`;
     yield* listProblems(label, columnsIn(index));
     for (const problem of indexProblems(index, table)) yield `${label} ${problem}`;
+  }
+  for (const check of table.checks ?? []) {
+    const label = `check "${check.name}"`;
+    yield* listProblems(label, checkedColumns(check));
+    for (const problem of checkProblems(check, table)) yield `${label} ${problem}`;
   }
   for (const name of repeated(table.references.map((reference) => reference.name))) {
     yield `two references are named "${name}"`;
@@ -82,6 +88,8 @@ function* columnProblems(column: Column, table: Table): Generator<string> {
   if (column.required && (column.optional || column.nullable || column.retired)) {
     yield 'is required, so it cannot be optional, nullable or retired';
   }
+  if (column.onInvalid && (column.required || table.key.includes(column.name)))
+    yield 'is required or in the key, so it cannot store NULL for a bad value';
   if (column.codes && column.type !== 'text') yield 'holds codes, so it must be text';
   if (table.columns.some(({ name }) => name === column.renamedFrom)) {
     yield `is renamed from "${column.renamedFrom}", which is still declared`;

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
+import type { TableCheck } from './check-definition.js';
 import type { TableFacts } from './inferred-types.js';
 import type { HoldSettings, ValidityDefinition } from './table-definition.js';
 
@@ -12,6 +13,7 @@ export interface Column {
   readonly required: boolean;
   readonly nullable: boolean;
   readonly check?: z.ZodType | undefined;
+  readonly onInvalid?: 'null' | undefined;
   readonly tracked: boolean;
   readonly personal: boolean;
   readonly sensitive: boolean;
@@ -74,6 +76,8 @@ export interface Table<
   readonly computed: readonly ComputedColumn[];
   /** Unset if there are none. */
   readonly indexes?: readonly TableIndex[] | undefined;
+  /** Unset if there are none. */
+  readonly checks?: readonly TableCheck[] | undefined;
   readonly dataset?: string | undefined;
   readonly hold?: HoldSettings | undefined;
   readonly stagingDays: number;

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { type BusinessDomain, type Column, RedError, type Table } from '@red/core';
 import { type Advice, advise, canonicalJson, joinAdvice, remedy, tableProblems } from '@red/core/internal';
 import { keptIndexes } from './declared-indexes.js';
+import { keptChecks } from './kept-checks.js';
 import { keepProtection, mergedByName, successorOf } from './protection.js';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
 import { canWiden } from './widening.js';
@@ -79,6 +80,7 @@ function merge(
     columns,
     domains: keptDomains(stored, declared),
     indexes: stored && !mayWeaken ? keptIndexes(stored, declared) : declared.indexes,
+    checks: keptChecks(stored, declared, mayWeaken ? given['~turnedOff'] : []),
     hold: declared.hold ?? (mayWeaken ? undefined : stored?.hold),
     // A script that lacks the setting must not pull a cluster's history back onto one machine.
     distributed: declared.distributed || (stored?.distributed ?? false),
@@ -135,10 +137,11 @@ function stepBack(stored: StoredTable, given: Table): [StoredTable, Table] {
   return [{ ...stored, columns }, earlier];
 }
 
-/** The definition as it is stored. It lacks each `check`, which is code. */
+/** The definition as it is stored. It lacks each `check` and `rule`, which are code. */
 export function definitionText(table: StoredTable): string {
   const columns = table.columns.map(({ check: _, ...column }) => column);
-  return canonicalJson({ ...table, columns }) as string;
+  const checks = table.checks?.map((check) => ({ ...check, rule: undefined }));
+  return canonicalJson({ ...table, columns, checks }) as string;
 }
 
 function shapeOf(table: Table): string {
@@ -153,6 +156,7 @@ function digestOf({ columns, validity, ...table }: Table): string {
     domains,
     indexes,
     hold,
+    checks,
     stage,
     distributed,
     keyIsPublic,
