@@ -272,7 +272,7 @@ const storeNoText = `
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
-  mirrorDefinitions mirrorStatus removeMirror
+  heldDeliveries heldDelivery mirrorDefinitions mirrorStatus removeMirror
   activity editsOf onRunCommitted openEmbedded parquet postgres proposeLinks provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable

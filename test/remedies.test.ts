@@ -8,6 +8,7 @@ import {
   applyTable,
   backfill,
   correct,
+  heldDelivery,
   historise,
   knownNow,
   read,
@@ -532,6 +533,38 @@ const cases = {
       expect(await json(line)).toMatchObject([{ code: 'EMPTY_KEY' }]);
     },
   },
+  release: {
+    async library(find) {
+      const db = inMemory();
+      const { run } = find(await failure(historise(db, table, [row], { expectedRows: 2 })));
+      expect((await heldDelivery(db, run)).counts.added).toBe(1);
+      await historise(db, table, [row], { release: run });
+      expect(await read(db, table)).toEqual([row]);
+    },
+    async command() {
+      const { red, done, json } = shell({ 'a.csv': plain });
+      const { stderr } = await red('load a.csv --table t --key id --expected-rows 2');
+      for (const [, line] of stderr.matchAll(/`red (.*?)`/g)) await done(line);
+      expect(await json('show t')).toEqual([row]);
+    },
+  },
+  'option allowChanges': {
+    async library(find) {
+      const db = inMemory();
+      const { run } = (await failure(historise(db, table, [{ ...row, v: 'b' }], { expectedRows: 2 })))
+        .details;
+      const { name, value } = find(await failure(historise(db, table, [row], { release: run })));
+      await historise(db, table, [row], { release: run, [name]: value });
+      expect(await read(db, table)).toEqual([row]);
+    },
+    async command() {
+      const { red, done, json } = shell();
+      await red('load - --table t --key id --expected-rows 2', { piped: 'id,v\n1,b\n' });
+      expect((await red('release 1 -', { piped: plain })).stderr).toContain('pass --allow-changes');
+      await done('release 1 - --allow-changes', { piped: plain });
+      expect(await json('show t')).toEqual([row]);
+    },
+  },
   settledTime: {
     async library(find) {
       const { database } = await withTwoRuns();
@@ -761,6 +794,6 @@ describe('no advice', () => {
 test('a program can word remedies in its own way', async () => {
   const error = await failure(historise(inMemory(), table, []));
   expect(reword(error, { ...codeWording, option: ({ name }) => `the "${name}" switch` })).toMatch(
-    /or pass the "force" switch\.$/,
+    /or pass the "force" switch\. /,
   );
 });

@@ -11,6 +11,12 @@ export {
 export { type BackfillOptions, backfill, type DatedSource } from './load/backfill.js';
 export type { DryRunResult } from './load/dry-run.js';
 export type { LoadResult } from './load/finish/end-run.js';
+export {
+  type HeldDelivery,
+  type HeldSummary,
+  heldDeliveries,
+  heldDelivery,
+} from './load/held/held-deliveries.js';
 export { historise, historiseAll, type TableLoad } from './load/historise.js';
 export type { LoadOptions, LoadProgress } from './load/plan/load-options.js';
 export type { Counts } from './model/records/records.js';

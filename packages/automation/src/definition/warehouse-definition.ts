@@ -35,7 +35,15 @@ export interface JobSettings {
 
 export type SourceLoadOptions = Omit<
   LoadOptions,
-  'businessDate' | 'today' | 'ifLoaded' | 'cascade' | 'retryOf' | 'signal' | 'onProgress'
+  | 'businessDate'
+  | 'today'
+  | 'ifLoaded'
+  | 'cascade'
+  | 'retryOf'
+  | 'release'
+  | 'allowChanges'
+  | 'signal'
+  | 'onProgress'
 >;
 
 interface SourceSettings extends JobSettings, SourceLoadOptions {

@@ -1,8 +1,16 @@
 import type { Database } from '@red/core';
+import type { LoadOptions } from '@red/historisation';
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, isLoadJob, type Job, pathIn, type Warehouse } from '../definition/warehouse.js';
 import type { JobContext } from '../definition/warehouse-definition.js';
 import type { JobEvent, JobLoad, JobOutcome } from './job-outcome.js';
+
+/** A held run of a job, which `runJobs` is to release. */
+export interface JobRelease {
+  /** Where its file is, if it has one. */
+  readonly path: string | undefined;
+  readonly options: Pick<LoadOptions, 'release' | 'allowChanges' | 'user'>;
+}
 
 /** How a job was started this time, by `runJobs` or by a worker. */
 export interface Trigger {
@@ -11,6 +19,8 @@ export interface Trigger {
   readonly dateWasGiven?: boolean;
   /** Also tries the files that were set aside. */
   readonly retry?: boolean | undefined;
+  /** The job loads this delivery, and nothing else. */
+  readonly release?: JobRelease | undefined;
   /** The watcher started the job. It then does not wait for incomplete files, and is not logged if it finds no work. */
   readonly watched?: boolean | undefined;
   /** Asks the job to end at the next convenient point, such as between two files. */

@@ -26,6 +26,8 @@ const warehouseCodes: readonly ErrorCode[] = [
   'CHANGE_BLOCKED',
   'DATABASE_CLOSED',
   'DEFINITION_OUTDATED',
+  // Only its release has failed. The file itself is still to be tried.
+  'DELIVERY_CHANGED',
   'ERASURE_SECRET_MISSING',
   'FORMAT_TOO_NEW',
   'INCOMPATIBLE_CHANGE',

@@ -21,7 +21,7 @@ const maxWait = 10;
 export async function loadFolderJob(attempt: Attempt, folder: LandingFolder): Promise<AttemptResult> {
   const { stopping } = attempt;
   const { db, job } = folder;
-  const first = await scanFolder(folder, attempt.retry);
+  const first = await scanFor(attempt, folder);
   if (first.gone.length > 0) await withStore(db, (store) => store.forgetFiles(job.name, first.gone));
 
   const left = new Set(first.pending.map(({ name }) => name));
@@ -41,7 +41,7 @@ export async function loadFolderJob(attempt: Attempt, folder: LandingFolder): Pr
     );
     if (performance.now() + wait > deadline) break;
     await setTimeout(Math.ceil(Math.min(wait, job.quiet)), undefined, { signal: stopping }).catch(() => {});
-    pending = (await scanFolder(folder, attempt.retry)).pending.filter(({ name }) => left.has(name));
+    pending = (await scanFor(attempt, folder)).pending.filter(({ name }) => left.has(name));
   }
 
   const files = await withStore(db, (store) => store.files(job.name));
@@ -56,6 +56,13 @@ export async function loadFolderJob(attempt: Attempt, folder: LandingFolder): Pr
   const reason =
     left.size > 0 && !attempt.watched ? `Files that are still being written: ${left.size}.` : undefined;
   return { status: statuses.has('done') ? 'done' : 'idle', reason };
+}
+
+/** A release takes only its own file. */
+async function scanFor({ retry, release }: Attempt, folder: LandingFolder): ReturnType<typeof scanFolder> {
+  if (!release) return scanFolder(folder, retry);
+  const scan = await scanFolder(folder, true);
+  return { ...scan, pending: scan.pending.filter(({ path }) => path === release.path) };
 }
 
 /**

@@ -1,10 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Database } from '@red/core';
-import { checkInput } from '@red/core/internal';
+import { checkInput, invalidOptions } from '@red/core/internal';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { type JobNode, selectJobs } from '../definition/job-graph.js';
 import type { Job, Warehouse } from '../definition/warehouse.js';
+import type { JobRelease } from '../jobs/attempt.js';
 import { describeFailure } from '../jobs/failures.js';
 import { type Failure, type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
 import { isContinuous, isDue, type JobState } from '../jobs/job-state.js';
@@ -12,6 +13,7 @@ import type { Lease } from '../jobs/lease.js';
 import { completeDates, earliestNeededDate, latestDateSince } from '../status/complete-dates.js';
 import { executeJob } from './execute-job.js';
 import { prepareToLease, withLockedJobs } from './locked-jobs.js';
+import { planRelease } from './plan-release.js';
 import { openRunner, type Runner, type RunnerOptions, runnerShape } from './runner.js';
 
 /** The options of `runJobs`. */
@@ -20,6 +22,12 @@ export interface RunOptions extends RunnerOptions {
   readonly businessDate?: string | undefined;
   /** Also tries the files that were set aside. */
   readonly retry?: boolean | undefined;
+  /** The id of a held run. Only its job runs, and loads that delivery unless it has changed. */
+  readonly release?: number | undefined;
+  /** Lets `release` load a source that is no file as it is now, unless it ends or rejects over a tenth more. */
+  readonly allowChanges?: boolean | undefined;
+  /** Who releases it, for the run log. */
+  readonly user?: string | undefined;
 }
 
 /** The result of `runJobs`. */
@@ -34,6 +42,9 @@ const optionsSchema = z.strictObject({
   ...runnerShape,
   businessDate: z.iso.date().optional(),
   retry: z.boolean().optional(),
+  release: z.int32().positive().optional(),
+  allowChanges: z.boolean().optional(),
+  user: z.string().optional(),
 });
 const leasePollInterval = 200;
 const letsDependantsRun: readonly JobStatus[] = ['done', 'idle', 'partial'];
@@ -46,6 +57,9 @@ export async function runJobs(
 ): Promise<RunReport> {
   const given = checkInput(optionsSchema, options, 'The options of runJobs');
   const runner = await openRunner(db, warehouse, given);
+  if (given.release !== undefined) return releaseHeldRun(runner, given.release, given);
+  if (given.allowChanges || given.user !== undefined)
+    throw invalidOptions('allowChanges and user are options of a release');
   const limit = pLimit(given.concurrency);
   const outcomes = new Map<string, Promise<JobOutcome | undefined>>();
 
@@ -64,7 +78,17 @@ export async function runJobs(
     outcomes.set(node.job.name, others?.then(() => inOrder(node)) ?? inOrder(node));
   }
   const jobs = (await Promise.all(outcomes.values())).filter((outcome) => outcome !== undefined);
+  return reportOf(jobs);
+}
+
+function reportOf(jobs: readonly JobOutcome[]): RunReport {
   return { ok: jobs.every(({ status }) => status === 'done' || status === 'idle'), jobs };
+}
+
+/** The job ends as after any load, so the jobs after it are no longer blocked, and a worker runs them. */
+async function releaseHeldRun(runner: Runner, run: number, options: RunOptions): Promise<RunReport> {
+  const { job, release, businessDate } = await planRelease(runner, run, options);
+  return reportOf([(await runOnce(runner, job, { ...options, businessDate }, release)) as JobOutcome]);
 }
 
 function notRun(runner: Runner, job: Job, status: JobStatus, reason: string, error?: Failure): JobOutcome {
@@ -77,13 +101,18 @@ function notRun(runner: Runner, job: Job, status: JobStatus, reason: string, err
 }
 
 /** Waits until no worker has the job, and runs it. Returns nothing for housekeeping that is neither due nor named. */
-async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<JobOutcome | undefined> {
+async function runOnce(
+  runner: Runner,
+  job: Job,
+  options: RunOptions,
+  release?: JobRelease,
+): Promise<JobOutcome | undefined> {
   const { signal = new AbortController().signal, retry } = options;
   const onlyIfDue = job.kind === 'housekeeping' && !options.jobs;
-  const dateWasGiven = options.businessDate !== undefined;
+  const dateWasGiven = options.businessDate !== undefined && !release;
   let { businessDate } = options;
   try {
-    if (job.waitFor !== undefined && !signal.aborted) {
+    if (job.waitFor !== undefined && !release && !signal.aborted) {
       const wanted = businessDate ?? earliestNeededDate(runner.warehouse, job.waitFor, Date.now());
       const complete = await completeDates(runner.db, runner.warehouse, job.waitFor);
       businessDate = dateWasGiven
@@ -98,12 +127,14 @@ async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<J
         await prepareToLease(runner, jobs);
         const state = jobs.states.get(job.name) as JobState;
         if (onlyIfDue && !isDue(state, jobs.now)) return 'not due';
-        return state.lease ? 'busy' : jobs.takeLease(job, dateWasGiven && !onlyIfDue);
+        return state.lease
+          ? 'busy'
+          : jobs.takeLease(job, (dateWasGiven || release !== undefined) && !onlyIfDue);
       });
       if (lease === 'not due') return undefined;
       if (lease === 'busy' && isContinuous(job))
         return notRun(runner, job, 'idle', 'Another process runs it.');
-      const trigger = { businessDate, dateWasGiven, retry, signal, stopping: signal };
+      const trigger = { businessDate, dateWasGiven, retry, release, signal, stopping: signal };
       if (lease !== 'busy') return await executeJob(runner, job, lease, trigger);
       await setTimeout(leasePollInterval);
     }

@@ -14,7 +14,7 @@ export function momentAt(warehouse: Warehouse, { table }: LoadJob, instant: numb
 
 /** Loads one delivery of a job. Its run has the job's name among its parameters. */
 export async function loadSource(
-  { db, emit, signal }: Attempt,
+  { db, emit, signal, release }: Attempt,
   job: LoadJob,
   source: Source,
   options: LoadOptions,
@@ -22,6 +22,7 @@ export async function loadSource(
   const { id, status, businessDate, counts } = await historise(db, job.table, source, {
     ...job.options,
     ...options,
+    ...release?.options,
     parameters: { ...job.options.parameters, ...options.parameters, job: job.name },
     signal,
     onProgress(progress) {

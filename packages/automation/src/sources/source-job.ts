@@ -30,7 +30,7 @@ export async function loadSourceJob(attempt: Attempt, job: SourceJob): Promise<J
     );
 
   const options: LoadOptions = { businessDate, today: momentAt(warehouse, job, now), ifLoaded: 'skip' };
-  if (!('cursorName' in source) || context.businessDate < day)
+  if (attempt.release || !('cursorName' in source) || context.businessDate < day)
     return loadSource(attempt, job, source, options);
   return pollOrCompare(attempt, job, source, options, context.businessDate);
 }

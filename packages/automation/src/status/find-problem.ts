@@ -10,7 +10,7 @@ import type { FeedProblem } from './feed-status.js';
 
 const maxRecentLoads = 500;
 /** Loads that failed with these codes say nothing about the table or its deliveries. */
-const harmless = ['ALREADY_LOADED', 'CANCELLED'];
+const harmless = ['ALREADY_LOADED', 'CANCELLED', 'DELIVERY_CHANGED'];
 
 /** A feed's latest loads that have ended, newest first. */
 export async function recentLoads(db: Database, { table, domain }: Feed): Promise<RunInfo[]> {

@@ -25,6 +25,29 @@ export function declareRuns(program: RedCommand): void {
     .runs(async () => (await import('../commands/rejects.js')).listRejects);
 
   program
+    .command('held')
+    .summary('list the held deliveries, or show what one would do')
+    .description('List the held deliveries, or show why one is held and which keys it would end or change.')
+    .argument('[run]', 'the id of a held run', wholeNumber)
+    .formatOption()
+    .examples('red held', 'red held 7', 'red held 7 --format csv > keys.csv')
+    .runs(async () => (await import('../commands/held.js')).showHeld);
+
+  program
+    .command('release')
+    .summary('load a held delivery as it is')
+    .description(
+      'Load a held delivery, with the date and the flags of its run. It is read again, and refused if it has changed.',
+    )
+    .argument('<run>', 'its id, from `red held`', wholeNumber)
+    .argument('[file]', 'where its file is now, if it has moved; - for stdin')
+    .option('--allow-changes', 'load a source that is no file as it is now, unless that is much worse')
+    .userOption()
+    .formatOption()
+    .examples('red release 7', 'cat customers.csv | red release 7 -')
+    .runs(async () => (await import('../commands/release.js')).release);
+
+  program
     .command('reverse')
     .summary('undo a run')
     .description('Undo a run, however old. The timeline becomes what it would be without it.')

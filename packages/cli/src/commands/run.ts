@@ -25,6 +25,10 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
 
   const { signal } = session;
   const report = await runJobs(db, warehouse, { ...options, businessDate: date, retry, signal });
+  return printReport(session, report);
+}
+
+export async function printReport(session: Session, report: RunReport): Promise<ExitCode> {
   // The report quotes errors of the user's own code, which may hold a connection string.
   const result: RunReport = JSON.parse(JSON.stringify(report), (_name, value) =>
     typeof value === 'string' ? withoutPasswords(value) : value,
@@ -36,13 +40,14 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
     reason: ({ reason, remedies = [] }) => reason && reword({ message: reason, remedies }, session.wording),
   });
   await session.printResult(result, listing);
-  if (signal?.aborted) return exitCodes.cancelled;
+  if (session.signal?.aborted) return exitCodes.cancelled;
   if (result.ok) return exitCodes.done;
   if (result.jobs.some(({ loads }) => loads.some(({ file, error }) => file !== undefined && error)))
     session.output.say('After a change to the options of a source, `red run --retry` tries its files again.');
   const hasFailed = result.jobs.some(
     ({ error, loads }) =>
-      (error && error.code !== 'DELIVERY_HELD') || loads.some((load) => load.status === 'failed'),
+      (error && !error.code.startsWith('DELIVERY_')) ||
+      loads.some((load) => load.status === 'failed' && load.error?.code !== 'DELIVERY_CHANGED'),
   );
   return hasFailed ? exitCodes.failed : exitCodes.attention;
 }
@@ -67,7 +72,7 @@ async function runWorker(
 }
 
 /** Prints one line for each event that matters. A worker's output is a log, so its lines begin with the time. */
-async function eventPrinter(session: Session, isWorker: boolean): Promise<(event: JobEvent) => void> {
+export async function eventPrinter(session: Session, isWorker: boolean): Promise<(event: JobEvent) => void> {
   const showProgress = await loadProgressBar(session.output);
   return (event) => {
     if (event.type === 'progress') return showProgress(event.progress);

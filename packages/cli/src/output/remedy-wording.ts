@@ -5,7 +5,10 @@ import type { Command } from 'commander';
  * Where a user gives each option if the current command has no flag for it. `red load` has flags for those of a `file`
  * and of a `source`, and a job has them in red.config.ts. Those of place `job` belong in red.config.ts.
  */
-export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'job' | 'load' | 'reverse'>> = {
+export const optionPlaces: Readonly<
+  Record<AdvisedOption, 'file' | 'source' | 'job' | 'load' | 'release' | 'reverse'>
+> = {
+  allowChanges: 'release',
   binary: 'file',
   cascade: 'reverse',
   columns: 'file',
@@ -89,10 +92,7 @@ export function commandWording(command: Command): RemedyWording {
         return `${codeWording.option(remedy)} in the source's format ${inConfig}`;
       if (place === 'job' || (isJob && place === 'source'))
         return `${codeWording.option(remedy)} ${inConfig}`;
-      const elsewhere = `${written} to \`red ${place === 'reverse' ? place : 'load'}\``;
-      return isJob && name === 'force'
-        ? `${elsewhere}; for a source that is no file, turn on its force setting ${inConfig} for one run`
-        : elsewhere;
+      return `${written} to \`red ${place === 'reverse' || place === 'release' ? place : 'load'}\``;
     },
     setting: (remedy) => `${codeWording.setting(remedy)} ${inConfig}`,
     call: ({ name }) => callCommands[name] ?? `${name}() in a program`,
@@ -111,6 +111,8 @@ export function commandWording(command: Command): RemedyWording {
         : 'pass --input-format';
     },
     listRejects: ({ run }) => `\`red rejects --run ${run}\``,
+    release: ({ run }) =>
+      `\`red held ${run}\` shows what this one would do, and \`red release ${run}\` lets it in`,
     settledTime: () => 'Leave it out, or give a past instant like 2026-03-01T09:30:00Z or a run like run:7',
     wholeRow: () => 'pass --set for each column where the key has no row yet',
     sourceName: (remedy) =>

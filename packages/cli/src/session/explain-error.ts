@@ -4,7 +4,7 @@ import { type ExitCode, exitCodes } from '../exit-codes.js';
 
 const codes: readonly (readonly [RegExp, ExitCode])[] = [
   [/^CANCELLED$/, exitCodes.cancelled],
-  [/^DELIVERY_HELD$/, exitCodes.attention],
+  [/^DELIVERY_(?:HELD|CHANGED)$/, exitCodes.attention],
   [/^(?:CONNECTION_FAILED|FOLDER_LOCKED|MIRROR_RUNNING)$/, exitCodes.unavailable],
   [/^INVALID_(?:OPTIONS|DEFINITION|CONFIG|GRANT)$|_NOT_FOUND$|^CONFIRMATION_NEEDED$/, exitCodes.usage],
 ];

@@ -1,5 +1,6 @@
 /** The options, of a call or of a file's reader, that a message can advise. */
 export type AdvisedOption =
+  | 'allowChanges'
   | 'binary'
   | 'cascade'
   | 'columns'
@@ -108,6 +109,8 @@ export type Remedy =
   /** Name the file's format. */
   | { readonly kind: 'reader'; readonly format?: 'json' | 'jsonLines' }
   | { readonly kind: 'listRejects'; readonly run: number }
+  /** Inspect a held run, and load its delivery as it is. */
+  | { readonly kind: 'release'; readonly run: number }
   /** Read at a technical time whose answer cannot change. */
   | { readonly kind: 'settledTime' }
   /** Give a correction every column. */

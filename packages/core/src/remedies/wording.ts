@@ -24,6 +24,8 @@ export const codeWording: RemedyWording = {
     `Unrecognized key${names.length > 1 ? 's' : ''}: ${names.map((name) => JSON.stringify(name)).join(', ')}`,
   reader: ({ format }) => (format ? `use ${format}()` : 'call the reader of its format, such as csv()'),
   listRejects: ({ run }) => `rejects(db, table, { run: ${run} })`,
+  release: ({ run }) =>
+    `heldDelivery(db, ${run}) shows what this one would do, and a load with release: ${run} lets it in`,
   settledTime: () => "Use a run's knownAt, or knownNow()",
   wholeRow: () => 'read it and change what is wrong',
   sourceName: () => 'give its name there with `from`',

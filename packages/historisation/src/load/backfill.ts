@@ -19,7 +19,10 @@ export interface DatedSource {
 
 /** The options of `backfill`. Those of `historise` apply to each file. */
 export interface BackfillOptions
-  extends Omit<LoadOptions, 'businessDate' | 'ifLoaded' | 'cascade' | 'retryOf'> {
+  extends Omit<
+    LoadOptions,
+    'businessDate' | 'ifLoaded' | 'cascade' | 'retryOf' | 'release' | 'allowChanges'
+  > {
   /** Called after each file is committed or skipped. */
   readonly onFile?:
     | ((progress: { fileName: string; result: LoadResult; done: number; total: number }) => void)

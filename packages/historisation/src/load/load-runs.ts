@@ -1,11 +1,12 @@
 import { type Database, RedError, type Transaction } from '@red/core';
 import { retryOnDeadlock } from '@red/core/internal';
-import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
+import { commitRuns, type FailedOutcome, failRun, type RunHandle, startRun } from '@red/registry';
 import { readAgain } from '../delivery/delivery.js';
 import type { AdmittedLoad, Target } from './admit/open-targets.js';
 import { type PreparedTables, prepareTables, tableLocks } from './admit/prepare-tables.js';
 import type { LoadOutcome, LoadResult } from './finish/end-run.js';
 import { type HeldLoad, keepHeldRejects } from './finish/keep-held-rejects.js';
+import { noteHeld } from './held/held-note.js';
 import { isUndatedDeltaFile, runRequestOf } from './plan/describe-run.js';
 import type { LoadPlan } from './plan/load-plan.js';
 import type { OpenLoad } from './receive/open-load.js';
@@ -33,7 +34,7 @@ const maxAttempts = 10;
 export class LoadRuns {
   private readonly runs: RunHandle[] = [];
   private readonly checksums = new Map<RunHandle, string | undefined>();
-  private held: HeldLoad | undefined;
+  private held: (HeldLoad & Pick<FailedOutcome, 'entries'>) | undefined;
 
   constructor(
     private readonly db: Database,
@@ -73,6 +74,7 @@ export class LoadRuns {
       await failRun(this.db, run, error, {
         status: counts && 'held',
         counts,
+        entries: counts && held?.entries,
         checksum: this.checksums.get(run),
       });
     }
@@ -88,8 +90,9 @@ export class LoadRuns {
       isRestart = true;
       const prepared = await prepareTables(tx, loads);
       if (prepared.changed) return { unread: loads };
-      return write(tx, loads, prepared, signal, (load, target, outcome) => {
-        if (!outcome.record) this.held = { load, layout: target.layout, outcome };
+      return write(tx, loads, prepared, signal, async (load, target, outcome) => {
+        if (!outcome.record)
+          this.held = { load, layout: target.layout, outcome, entries: await noteHeld(load, outcome) };
       });
     };
     try {

@@ -19,6 +19,8 @@ import { controlRecordOf } from './finish/control-record.js';
 import { endRun, endSkippedRun, type LoadOutcome, type LoadResult } from './finish/end-run.js';
 import { MissingKeys } from './finish/missing-keys.js';
 import { cleanUpOlderRuns, findOlderRuns, heldPollsWith } from './finish/older-runs.js';
+import { findEffects } from './held/find-effects.js';
+import { checkRelease } from './held/release.js';
 import { LoadRuns, type WriteLoads } from './load-runs.js';
 import { type CodeTranslation, openCodeTranslation } from './parse/code-translation.js';
 import { RaggedRecords } from './parse/ragged-records.js';
@@ -66,6 +68,7 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
     for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));
     for await (const [load, target] of openTargets(tx, admitted, prepared, signal)) {
       const outcome = await writeDelivery(load, target);
+      await checkRelease(load, outcome);
       await onOutcome(load, target, outcome);
       results.set(load.run.id, await endRun(load, target, outcome));
     }
@@ -152,7 +155,8 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const heldPolls = load.cursorReading ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
   const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };
   const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
-  if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
+  const effects: LoadOutcome['effects'] = () => findEffects(target, history, missing, counts);
+  if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes, effects };
 
   const record = await controlRecordOf(load, target, counts, ended, reasons, staging.lastLine);
   await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
@@ -167,6 +171,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
     reasons,
     rejects,
     codes,
+    effects,
     record,
     keysWithoutRow: history.keysWithoutRow.size,
   };

@@ -47,7 +47,19 @@ export function findInput(session: Session, given: string): Input {
     : { stream: createReadStream(path) };
 }
 
+/** How `red load` opened a source. A held run keeps it, so that `red release` can do the same. */
+export interface Origin {
+  /** Unset for a pipe. */
+  readonly path?: string | undefined;
+  readonly flags: SourceFlags;
+}
+
 export function openSource(input: FileInput, flags: SourceFlags): FileSource {
+  const origin: Origin = { path: typeof input === 'string' ? input : undefined, flags };
+  return Object.assign(openByFormat(input, flags), { origin });
+}
+
+function openByFormat(input: FileInput, flags: SourceFlags): FileSource {
   const options = Object.fromEntries(
     Object.entries(flags).filter(([name]) => fileOptionNames.includes(name)),
   );

@@ -1,5 +1,5 @@
-import { type Database, reword, type Table } from '@red/core';
-import type { DryRunResult, LoadResult } from '@red/historisation';
+import { type Database, type RemedyWording, reword, type Table } from '@red/core';
+import type { DryRunResult, LoadResult, Reject } from '@red/historisation';
 import { runLog } from '@red/registry';
 import { countOf, describeCounts } from '../../output/describe-values.js';
 import { differenceListing } from '../../output/difference-listing.js';
@@ -33,14 +33,19 @@ export async function sayRowsNotFound(
   }
 }
 
+export function describeReject(
+  { line, column, reason, remedies = [] }: Omit<Reject, 'run'>,
+  wording: RemedyWording,
+): string {
+  const place = `line ${line}${column === undefined ? '' : `, column "${column}"`}`;
+  return `Rejected: ${place} ${reword({ message: reason, remedies }, wording)}.`;
+}
+
 export async function printDryRun(session: Session, table: Table, result: DryRunResult): Promise<void> {
   const { output } = session;
   const { counts, held, changes, rejects } = result;
   await session.printResult(result, differenceListing(table, changes, session.flags.format));
-  for (const { line, column, reason, remedies = [] } of rejects) {
-    const place = `line ${line}${column === undefined ? '' : `, column "${column}"`}`;
-    output.say(`Rejected: ${place} ${reword({ message: reason, remedies }, session.wording)}.`);
-  }
+  for (const reject of rejects) output.say(describeReject(reject, session.wording));
   const isSample =
     changes.length < counts.added + counts.changed + counts.deleted || rejects.length < counts.rejected;
   output.say(

@@ -6,6 +6,7 @@ import { type ControlRecord, type Counts, noCounts } from '../../model/records/r
 import { keptWarnings } from '../../schema/log-weakening.js';
 import type { SkippedLoad } from '../admit/admit-file.js';
 import type { Target } from '../admit/open-targets.js';
+import type { Effects } from '../held/find-effects.js';
 import type { CodeTranslation } from '../parse/code-translation.js';
 import { businessDateOf } from '../plan/describe-run.js';
 import type { OpenLoad } from '../receive/open-load.js';
@@ -31,6 +32,8 @@ export interface LoadOutcome {
   readonly reasons: readonly string[];
   readonly rejects: readonly NewReject[];
   readonly codes: CodeTranslation;
+  /** Reads history, so only a hold and a release call it. */
+  effects(): Promise<Effects>;
   /** Unset where the delivery is held. */
   readonly record?: ControlRecord;
   /** The number of keys for which a partial record found no row to change. */
@@ -50,7 +53,8 @@ export async function endRun(
   const { totalBytes } = extract;
   plan.onProgress?.({ table, phase: 'committing', records: counts.read, bytes: totalBytes ?? 0, totalBytes });
   const warnings = (await plan.alongside?.(target, run)) ?? [];
-  const message = `The delivery was loaded by force, although ${record.forced}.`;
+  const how = plan.releases ? `of the held run ${plan.releases.run} was released` : 'was loaded by force';
+  const message = `The delivery ${how}, although ${record.forced}.`;
   await finishRun(tx, run, {
     checksum: extract.checksum(),
     counts: { [table]: counts },

@@ -12,6 +12,8 @@ import {
 } from './hold-thresholds.js';
 
 const maxDaysAhead = 400;
+/** The reasons of `holdReasons` that a table with many short-lived keys meets every day. */
+const aboutEndedKeys = /^it (?:is empty|would end \d+ of)/;
 
 /** Signs that a delivery is not whole. */
 export interface Damage {
@@ -98,9 +100,12 @@ export function deliveryHeld(
     remedies: remediesOfReason(first.map(({ reason }) => reason).join()),
   };
   const look = first.length > 0 ? advise`See ${{ kind: 'listRejects', run }}, then load` : 'Load';
+  const ifUsual = reasons.some((reason) => aboutEndedKeys.test(reason))
+    ? advise` If such deliveries are usual for the table, set its ${remedy.setting('hold')}.`
+    : '';
   const advice =
     plan.replays === undefined
-      ? advise`${look} a fixed delivery, or pass ${remedy.option('force', true)}.`
+      ? advise`${look} a fixed delivery, or pass ${remedy.option('force', true)}. ${{ kind: 'release', run }}.${ifUsual}`
       : 'Its rejects stay open: fix or discard them.';
   return new RedError(
     'DELIVERY_HELD',

@@ -3,9 +3,8 @@ import type { Counts } from '../../model/records/records.js';
 import { absence } from '../../model/timeline/key-history.js';
 import { nextMicrosecond } from '../../model/timeline/next-microsecond.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
-import type { Target } from '../admit/open-targets.js';
+import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import type { HistoryWriter } from '../apply/history-writer.js';
-import type { OpenLoad } from '../receive/open-load.js';
 import type { Fingerprints } from '../skip/fingerprints.js';
 import type { DeliveredKeys } from '../tally/delivered-keys.js';
 import { KeySet } from '../tally/key-set.js';
@@ -22,9 +21,10 @@ export interface FoundMissing extends EndedKeys {
 /** Finds, counts and ends the keys for which a full delivery has no record. */
 export class MissingKeys {
   private readonly delivered: KeySet;
+  private hasEnded = false;
 
   constructor(
-    private readonly load: OpenLoad,
+    private readonly load: AdmittedLoad,
     private readonly target: Target,
     delivered: DeliveredKeys,
     private readonly fingerprints: Fingerprints | undefined,
@@ -81,17 +81,25 @@ export class MissingKeys {
   }
 
   /** Once all is written, counts the keys that were alive on the delivery's date before a stamp, and no longer are. */
-  async countEndedSince(stamp: string): Promise<EndedKeys> {
+  async countEndedSince(stamp: string): Promise<FoundMissing> {
     const after = await this.aliveBefore(nextMicrosecond(this.target.run.stamp));
     const before = await this.aliveBefore(stamp);
     const ended = before.toArray(after);
     const lacking = ended.filter((bsk) => !this.delivered.has(bsk));
-    return { alive: before.toArray().length, ended: ended.length, lacking: lacking.length };
+    return { keys: lacking, alive: before.toArray().length, ended: ended.length, lacking: lacking.length };
+  }
+
+  /** Unlike `find`, it gives only keys that end, and can be called before or after `end`. */
+  async countExactly(deleted: number): Promise<Pick<FoundMissing, 'ended' | 'keys'>> {
+    const { run, isFirstRun } = this.target;
+    if (isFirstRun || !(run.scope || this.load.plan.endsMissing)) return { keys: [], ended: deleted };
+    return this.hasEnded ? this.countEndedSince(this.load.replacedAt ?? run.stamp) : this.count(deleted);
   }
 
   /** States that these keys are absent, and gives the number of keys that this ended. */
   end(keys: readonly number[]): Promise<number> {
     const { layout, run } = this.target;
+    this.hasEnded = true;
     return this.history.writeAbsence(keys, absence(layout.time.scope(run.date), run.date));
   }
 

@@ -45,6 +45,10 @@ export interface LoadOptions extends RunLabels {
   readonly expectedRows?: number | undefined;
   /** Loads a delivery that would be held, and logs why it would have been. */
   readonly force?: boolean | undefined;
+  /** The id of a held run. Loads its delivery with that run's date, place and options, unless the source has changed. */
+  readonly release?: number | undefined;
+  /** Lets `release` load a source that is no file as it is now, unless it ends or rejects over a tenth more. */
+  readonly allowChanges?: boolean | undefined;
   /** What to do with a file that is loaded already. */
   readonly ifLoaded?: 'fail' | 'skip' | 'reverse' | undefined;
   /** Lets `ifLoaded: 'reverse'` reverse the earlier run's dependants too. */

@@ -9,13 +9,22 @@ import {
 import { advise, checkInput, invalidOptions, remedy } from '@red/core/internal';
 import type { RunHandle, RunLabels } from '@red/registry';
 import type { Transform } from '../../delivery/transformed.js';
-import type { Reading } from '../../model/records/records.js';
+import type { Counts, Reading } from '../../model/records/records.js';
 import { checkTable } from '../../model/table/check-table.js';
 import { domainOf } from '../../model/table/domain-of.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
 import type { TableStores } from '../../store/stores.js';
 import { changeLogOf, withChangeLogOptions } from './change-log-options.js';
 import { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load-options.js';
+
+/** The held run that a load repeats, and what the load must agree with. */
+export interface Release {
+  readonly run: number;
+  /** Unset where the source may have changed. */
+  readonly digest: string | undefined;
+  readonly counts: Counts;
+  readonly checks: readonly string[];
+}
 
 /** One load, with its options checked and every default filled in. */
 export interface LoadPlan
@@ -44,6 +53,7 @@ export interface LoadPlan
   readonly transform?: Transform | undefined;
   readonly expectedRows?: number | undefined;
   readonly force: boolean;
+  readonly releases?: Release | undefined;
   /** The source is known to be whole, so nothing holds the delivery, and no warning says that it was forced. */
   readonly neverHeld?: boolean;
   readonly ifLoaded: 'fail' | 'skip' | 'reverse';

@@ -12,6 +12,7 @@ const ownParameters = [
   'mart',
   'loadedBy',
   'retryOf',
+  'releases',
   'fileModifiedAt',
   'fileSize',
   'skippedRecords',
