@@ -1,5 +1,5 @@
 import { defineTable } from '@red/core';
-import { erase } from '@red/gdpr';
+import { erase, exportSubject } from '@red/gdpr';
 import { dropColumn, versions } from '@red/historisation';
 import { grant, readAs } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
@@ -104,6 +104,27 @@ describe.runIf(canMirror)('a mirror keeps excluded columns and erased people out
       expect((await versions(db, orders, { id: 1 })).map(({ row }) => row)).toEqual([
         { id: 1, buyer: null, ship: null },
       ]);
+    });
+  });
+
+  onEveryAdapter('when their key ignores case', (open) => {
+    test('of the rows that spell it in another way', async () => {
+      const source = await openSource(`create extension citext;
+        create table users (login citext primary key);
+        create table orders (id int primary key, buyer citext references users, ship text);
+        insert into users values ('Ann'), ('Anna');
+        insert into orders values (1, 'Ann', 'one'), (2, 'ANN', 'two'), (3, 'anna', 'three')`);
+      const db = await open();
+      await catchUp(db, source, { personal: ['orders.ship'] });
+      const users = await tableOf(db, 'users');
+      expect(
+        JSON.stringify(await exportSubject(db, users, { login: 'ann' })).match(/"(one|two|three)"/g),
+      ).toEqual(expect.arrayContaining(['"one"', '"two"']));
+      await erase(db, users, { login: 'ann' });
+      await source.run("update orders set ship = ship || '!'");
+      await catchUp(db, source);
+      expect(await rowsOf(db, 'users')).toEqual([{ login: 'Anna' }]);
+      expect((await rowsOf(db, 'orders')).map(({ ship }) => ship)).toEqual([null, null, 'three!']);
     });
   });
 

@@ -33,5 +33,7 @@ export interface CatalogueTable {
   readonly columns: readonly CatalogueColumn[];
   /** The numbers of its columns. Empty if there is none. */
   readonly primaryKey: readonly number[];
+  /** The primary key has a `citext` column, or one whose collation takes different texts as equal. */
+  readonly keyIgnoresCase?: boolean | undefined;
   readonly foreignKeys: readonly ForeignKey[];
 }

@@ -5,6 +5,7 @@ export interface DescribedTable {
   readonly name: string;
   readonly columns: readonly Pick<CatalogueColumn, 'number' | 'name' | 'type'>[];
   readonly primaryKey: readonly number[];
+  readonly keyIgnoresCase?: boolean | undefined;
   readonly foreignKeys: readonly (Omit<ForeignKey, 'parentOid'> & { readonly isToItself: boolean })[];
 }
 

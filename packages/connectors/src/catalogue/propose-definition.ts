@@ -84,14 +84,15 @@ export function proposeDefinition(
       { name: names.get(number) as string, from, type: key.includes(number) ? typeInKey(type) : type },
     ]),
   );
+  const hasOwnKey = key.join() === table.primaryKey.join();
   const definition = {
     name: ownName,
     key: key.map((number) => names.get(number) as string),
+    ...(hasOwnKey && table.keyIgnoresCase && { keyIgnoresCase: true }),
     columns: Object.fromEntries(
       [...columns.values()].map(({ name, from, type }) => [name, name === from ? type : { type, from }]),
     ),
   };
-  const hasOwnKey = key.join() === table.primaryKey.join();
   const parentOf = ({
     isToItself,
     parentName,

@@ -55,6 +55,11 @@ export async function readCatalogue(source: Queries, condition: Fragment): Promi
                                  'isGenerated', attgenerated <> '')
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
       'primaryKey', coalesce((select conkey from pg_constraint where conrelid = c.oid and contype = 'p'), '{}'),
+      'keyIgnoresCase', exists (
+        select from pg_constraint p join pg_attribute on attrelid = p.conrelid and attnum = any(p.conkey)
+        join pg_type t on t.oid = atttypid join pg_proc output on output.oid = t.typoutput
+        left join pg_collation on pg_collation.oid = attcollation
+        where p.conrelid = c.oid and p.contype = 'p' and (output.proname = 'citextout' or not collisdeterministic)),
       'foreignKeys', array(
         select json_build_object(
           'name', f.conname, 'parentOid', f.confrelid::bigint, 'parentName', parent.relname,

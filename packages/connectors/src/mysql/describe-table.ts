@@ -21,6 +21,10 @@ const keyColumns = (schema: string, table: string): string => `
        where part.table_schema = own.referenced_table_schema and part.table_name = own.referenced_table_name and part.constraint_name = 'PRIMARY'))
   order by own.constraint_name, own.ordinal_position`;
 
+const caseInsensitiveKeyColumns = (schema: string, table: string): string => `
+  select column_name from information_schema.columns
+  where table_schema = ${schema} and table_name = ${table} and column_key = 'PRI' and right(collation_name, 3) = '_ci'`;
+
 /** `table` is a name, or a database and a name. */
 export async function describeMysqlTable(
   target: MysqlTarget,
@@ -37,9 +41,10 @@ export async function describeMysqlTable(
       type: valueTypeOf(field),
     }));
     const keys = new Map<string, { parts: typeof columns; parentName: string; isToItself: boolean }>();
-    for await (const cells of connection.rows(
-      keyColumns(database ? nameLiteral(database) : 'database()', nameLiteral(name)),
-    )) {
+    const place = [database ? nameLiteral(database) : 'database()', nameLiteral(name)] as const;
+    let keyIgnoresCase = false;
+    for await (const _column of connection.rows(caseInsensitiveKeyColumns(...place))) keyIgnoresCase = true;
+    for await (const cells of connection.rows(keyColumns(...place))) {
       const [key = '', column, parentName = '', isInSameDatabase] = cells.map((cell) => cell?.toString());
       const parts = [...(keys.get(key)?.parts ?? []), ...columns.filter((each) => each.name === column)];
       keys.set(key, { parts, parentName, isToItself: parentName === name && isInSameDatabase === '1' });
@@ -57,6 +62,7 @@ export async function describeMysqlTable(
       name,
       columns,
       primaryKey: keys.get('PRIMARY')?.parts.map(({ number }) => number) ?? [],
+      keyIgnoresCase,
       foreignKeys,
     };
   } finally {

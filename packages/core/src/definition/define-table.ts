@@ -94,7 +94,7 @@ export function defineTable(definition: TableDefinition): Table {
 
 /** Lists the settings given as `false`. That is the default too, but only an explicit `false` ends protection. */
 function protectionTurnedOff(definition: TableDefinition): string[] {
-  const { columns, computed = {}, references = {}, checks = {}, keyIsPublic } = definition;
+  const { columns, computed = {}, references = {}, checks = {} } = definition;
   const ofColumns = [...Object.entries(columns), ...Object.entries(computed)].flatMap(([name, column]) =>
     ['personal', 'sensitive', 'hidden', 'references']
       .filter((setting) => Object(column)[setting] === false)
@@ -105,6 +105,6 @@ function protectionTurnedOff(definition: TableDefinition): string[] {
     ...ofColumns,
     ...ofReferences.map((name) => `${name}.references`),
     ...Object.keys(checks).flatMap((name) => (checks[name] === false ? `${name}.check` : [])),
-    ...(keyIsPublic === false ? ['keyIsPublic'] : []),
+    ...(['keyIsPublic', 'keyIgnoresCase'] as const).filter((setting) => definition[setting] === false),
   ];
 }

@@ -8,6 +8,11 @@ const name = z.string().min(1);
 const names = z.preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(name));
 const type = z.enum(valueTypes);
 const flag = z.boolean().default(false);
+/** `false` is not stored, so writing out the default does not change the definition. */
+const unstoredUnlessTrue = z
+  .boolean()
+  .transform((isSet) => isSet || undefined)
+  .optional();
 const isZodSchema = (given: unknown): boolean => typeof (given as z.ZodType)?.safeParse === 'function';
 
 const column = z.preprocess(
@@ -57,11 +62,8 @@ export const definitionSchema = z.strictObject({
   key: z.array(name).min(1),
   columns: z.record(name, column),
   rowsBy: z.array(name).default([]),
-  // `false` is not stored, so writing out the default does not change the definition.
-  keyIsPublic: z
-    .boolean()
-    .transform((isPublic) => isPublic || undefined)
-    .optional(),
+  keyIsPublic: unstoredUnlessTrue,
+  keyIgnoresCase: unstoredUnlessTrue,
   businessTime: z.enum(['date', 'timestamp']).default('date'),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').default('UTC'),
   events: flag,

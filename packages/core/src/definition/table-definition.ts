@@ -103,6 +103,8 @@ export interface TableDefinition<
   readonly rowsBy?: readonly KnownName<RowsBy, NoInfer<RowsByPath<Columns, ReferenceName>>>[];
   /** Readers may learn which keys exist, also in rows that they cannot see. Their plain `WHERE` then uses the key's index. */
   readonly keyIsPublic?: boolean;
+  /** The source takes `ann` and `Ann` as one key. An export, a restriction or an erasure then covers each spelling. */
+  readonly keyIgnoresCase?: boolean;
   /** `'date'` unless set. */
   readonly businessTime?: BusinessTime;
   /** Decides what "today" is, and reads times that have no offset. `'UTC'` unless set. */

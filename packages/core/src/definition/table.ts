@@ -67,6 +67,7 @@ export interface Table<
   readonly columns: readonly Column[];
   readonly rowsBy: readonly string[];
   readonly keyIsPublic?: true | undefined;
+  readonly keyIgnoresCase?: true | undefined;
   readonly businessTime: 'date' | 'timestamp';
   readonly timeZone: string;
   readonly events: boolean;

@@ -7,6 +7,7 @@ import {
   type ErasureScope,
   type ErasureTargets,
   eraseEverywhere,
+  inEveryCase,
   keyDomainOf,
   linkName,
   readLinksBelow,
@@ -63,7 +64,8 @@ export async function erase<T extends SubjectTable>(
 
   async function work(tx: Transaction, scope: ErasureScope, run: number | undefined): Promise<Receipt> {
     const [root] = scope.tables;
-    const encoded = await withFormerKeys(tx, root.name, encodeSubjects(table, root, keys));
+    const given = await withFormerKeys(tx, root.name, encodeSubjects(table, root, keys));
+    const encoded = await inEveryCase(tx, root, given);
     const rules = await chooseRules(tx, scope.tables, tables);
     const erasure: Erasure = { id: randomUUID(), table: root.name, at: new Date().toISOString(), rules };
 

@@ -68,7 +68,7 @@ export { saveHeldKeys } from '../privacy/holds/held-keys.js';
 export { hideRestricted } from '../privacy/holds/hide-restricted.js';
 export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-rules.js';
 export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
-export { knownSubjects } from '../privacy/ledger/subjects.js';
+export { inEveryCase, knownSubjects } from '../privacy/ledger/subjects.js';
 export { holdsKnownKeys, openLinked } from '../privacy/linked/find-linked.js';
 export { withFormerKeys } from '../privacy/linked/former-keys.js';
 export { heldOwners } from '../privacy/linked/held-owners.js';

@@ -49,7 +49,8 @@ export function planTables(
       choice: choiceOf(known, tables, choices),
     };
     const plan = declared ? planDeclaredTable(facts, declared) : planTable(facts, choices.timeZone);
-    planned.set(source.oid, { ...plan, known, facts, isDeclared: declared !== undefined });
+    const table = source.keyIgnoresCase ? { ...plan.table, keyIgnoresCase: true as const } : plan.table;
+    planned.set(source.oid, { ...plan, table, known, facts, isDeclared: declared !== undefined });
   }
 
   const ordered = new Map<PlannedTable, PlannedTable>();

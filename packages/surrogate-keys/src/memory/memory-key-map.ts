@@ -5,6 +5,7 @@ import { withErased } from '../model/erased-keys.js';
 import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
 import { fillGaps } from '../model/fill-gaps.js';
 import type { Found, KeyMap, KeyNames, Mapping, UidRange } from '../model/key-map.js';
+import { inLowerCase, lowerCases } from '../model/letter-cases.js';
 import { numberKeys } from '../model/number-keys.js';
 
 class MemoryDomain {
@@ -107,6 +108,11 @@ export function memoryKeyNames(tx: MemoryTransaction, name: string): KeyNames {
       const partOf = (fields: string[]): string => positions.map((at) => fields[at]).join('\t');
       const found = [...uidByKey].filter(([key]) => wanted.has(partOf(key.split('\t'))));
       return [...new Set(found.map(([, uid]) => uid))];
+    },
+    async inAnyCase(names) {
+      const cases = lowerCases(names);
+      const wanted = new Set(names.map((name) => inLowerCase(name, cases)));
+      return [...uidByKey.keys()].filter((key) => wanted.has(inLowerCase(key, cases)));
     },
     async replace(names, secret) {
       const [before, secretBefore] = [of([...names.keys()]), stored.secret];

@@ -57,6 +57,8 @@ export interface KeyNames {
   all(): Promise<number[]>;
   /** The UIDs with a name whose fields at these positions are one of `parts`. */
   withParts(positions: readonly number[], parts: readonly string[]): Promise<number[]>;
+  /** The names that equal one of these, apart from the case of their letters. It reads all keys. */
+  inAnyCase(names: readonly string[]): Promise<string[]>;
   /** Replaces all names of these UIDs. From now on, an unknown key is also looked up by its digest under `secret`. */
   replace(names: ReadonlyMap<number, readonly string[]>, secret: StoredSecret): Promise<void>;
 }

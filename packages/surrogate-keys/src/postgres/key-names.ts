@@ -1,6 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { join } from '@red/core/internal';
 import type { KeyNames } from '../model/key-map.js';
+import { inLowerCase, lowerCases } from '../model/letter-cases.js';
 import { readDomain, type StoredDomain } from './domain-catalogue.js';
 import { copyRows, domainObjects } from './map-table.js';
 
@@ -42,6 +43,15 @@ export function postgresKeyNames(tx: SqlTransaction, domain: string): KeyNames {
                      and (key = part or starts_with(key, part || chr(9))) offset 0) as found
         union
         select uid from ${map} where key >= chr(92) || '#' and key < chr(92) || '$' and ${matches}`);
+    },
+
+    async inAnyCase(names) {
+      const cases = lowerCases(names);
+      const rows = await tx.query<{ name: string }>(sql`
+        select coalesce(long_key, key) as name from ${map}
+        where translate(coalesce(long_key, key), ${[...cases.keys()].join('')}, ${[...cases.values()].join('')})
+          in (select unnest(${names.map((name) => inLowerCase(name, cases))}::text[]))`);
+      return rows.map(({ name }) => name);
     },
 
     async replace(names, secret) {

@@ -160,6 +160,7 @@ function digestOf({ columns, validity, ...table }: Table): string {
     stage,
     distributed,
     keyIsPublic,
+    keyIgnoresCase,
     '~turnedOff': turnedOff,
     ...settings
   } = table;

@@ -26,6 +26,7 @@ export function weakenings(stored: StoredTable, given: Table): Weakening[] {
     ...ofComputed(stored, given),
     ...ofReferences(stored, given),
     ...(given.keyIsPublic && !stored.keyIsPublic ? [publicKey] : []),
+    ...(stored.keyIgnoresCase && !given.keyIgnoresCase ? [exactKey(given)] : []),
   ];
 }
 
@@ -51,6 +52,14 @@ const publicKey: Weakening = {
   declared: true,
   restore: ({ keyIsPublic: _, ...table }) => table,
 };
+
+function exactKey(given: Table): Weakening {
+  return {
+    protection: '"keyIgnoresCase"',
+    declared: turnsOff(given, 'keyIgnoresCase'),
+    restore: (table) => ({ ...table, keyIgnoresCase: true }),
+  };
+}
 
 function turnsOff(table: Table, setting: string): boolean {
   return table['~turnedOff']?.includes(setting) ?? false;

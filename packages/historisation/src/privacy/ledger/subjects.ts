@@ -1,6 +1,7 @@
 import { RedError, type Transaction } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { keyNames } from '@red/surrogate-keys/internal';
 import { tablesBelow } from '../../model/privacy/subject-links.js';
 import { Entities } from '../../model/records/entities.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
@@ -36,13 +37,25 @@ export async function withFused(
   return [...new Set(keys.flatMap((bsk) => entities.membersOf(bsk)))];
 }
 
+/** These encoded keys as the warehouse spells them. With `keyIgnoresCase`, one key may have several spellings. */
+export async function inEveryCase(
+  tx: Transaction,
+  table: StoredTable,
+  keys: readonly string[],
+): Promise<readonly string[]> {
+  if (!table.keyIgnoresCase) return keys;
+  const stored = await keyNames(tx, keyDomainOf(table.name)).inAnyCase(keys);
+  const found = new Set(stored.map((key) => key.toLowerCase()));
+  return [...stored, ...keys.filter((key) => !found.has(key.toLowerCase()))];
+}
+
 /** The `bsk` of those of these encoded keys that the warehouse knows, and of the keys fused with them. */
 export async function knownSubjects(
   tx: Transaction,
   table: StoredTable,
   keys: readonly string[],
 ): Promise<number[]> {
-  const bsks = await lookupEncodedKeys(tx, keyDomainOf(table.name), keys);
+  const bsks = await lookupEncodedKeys(tx, keyDomainOf(table.name), await inEveryCase(tx, table, keys));
   const known = bsks.filter((bsk) => bsk !== undefined);
   return withFused(tx, table, known);
 }
