@@ -10,6 +10,7 @@ export const limits = {
   indexColumns: 24,
   /** The text and numeric values in an entry of a declared index. Postgres allows 2,704 bytes for the whole entry. */
   indexBytes: 2_000,
+  descriptionCharacters: 10_000,
   jsonDepth: 200,
   /** Applies to each side of the decimal point. */
   numericDigits: 1_000,

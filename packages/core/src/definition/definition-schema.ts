@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { limits } from '../limits.js';
 import { valueTypes } from '../values/codecs.js';
+import { isStorable } from '../values/is-storable.js';
 import { isTimeZone } from '../values/time-zone.js';
 import { checksSchema } from './check-schema.js';
 
@@ -14,6 +15,13 @@ const unstoredUnlessTrue = z
   .transform((isSet) => isSet || undefined)
   .optional();
 const isZodSchema = (given: unknown): boolean => typeof (given as z.ZodType)?.safeParse === 'function';
+
+/** The description of a table, a mart or a column. */
+export const descriptionSchema = z
+  .string()
+  .max(limits.descriptionCharacters)
+  .refine(isStorable, 'holds a character that Postgres cannot store')
+  .optional();
 
 const column = z.preprocess(
   (given) => (typeof given === 'string' ? { type: given } : given),
@@ -38,6 +46,7 @@ const column = z.preprocess(
     retired: flag,
     hidden: flag,
     exposeAs: name.optional(),
+    description: descriptionSchema,
   }),
 );
 
@@ -59,6 +68,7 @@ const share = z.number(notAShare).min(0, notAShare).max(1, notAShare);
 
 export const definitionSchema = z.strictObject({
   name,
+  description: descriptionSchema,
   key: z.array(name).min(1),
   columns: z.record(name, column),
   rowsBy: z.array(name).default([]),
@@ -73,7 +83,16 @@ export const definitionSchema = z.strictObject({
     .record(name, z.strictObject({ table: name, columns: z.array(name).min(1) }).or(z.literal(false)))
     .default({}),
   computed: z
-    .record(name, z.strictObject({ type, sql: name, personal: flag, sensitive: z.boolean().default(true) }))
+    .record(
+      name,
+      z.strictObject({
+        type,
+        sql: name,
+        personal: flag,
+        sensitive: z.boolean().default(true),
+        description: descriptionSchema,
+      }),
+    )
     .default({}),
   indexes: z.array(index).max(limits.indexes).default([]),
   checks: checksSchema,

@@ -36,6 +36,8 @@ export interface ColumnDefinition {
   readonly hidden?: boolean;
   /** Its name in the PSB views. */
   readonly exposeAs?: string;
+  /** What the column means. It becomes the column's comment in every view. */
+  readonly description?: string;
 }
 
 export type ColumnDefinitions = Readonly<Record<string, ValueType | ColumnDefinition>>;
@@ -44,6 +46,8 @@ interface ComputedDefinition {
   readonly type: ValueType;
   /** A SQL expression over the stored columns. It is code: never build it from users' text. */
   readonly sql: string;
+  /** What the column means. It becomes the column's comment in every view. */
+  readonly description?: string;
   readonly personal?: boolean;
   /** True unless declared otherwise. */
   readonly sensitive?: boolean;
@@ -97,6 +101,8 @@ export interface TableDefinition<
   BusinessTime extends 'date' | 'timestamp' = 'date' | 'timestamp',
 > {
   readonly name: Name;
+  /** What the table holds. It becomes the comment of every view, where BI tools show it. */
+  readonly description?: string;
   readonly key: readonly Key[];
   readonly columns: Columns & NoInfer<EachWithKnownSettings<Columns, ColumnDefinition>>;
   /** The columns on which grants may filter. */

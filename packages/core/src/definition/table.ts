@@ -22,6 +22,7 @@ export interface Column {
   readonly retired: boolean;
   readonly hidden: boolean;
   readonly exposeAs: string;
+  readonly description?: string | undefined;
 }
 
 /** A column that the PSB views calculate with SQL, with every default filled in. */
@@ -29,6 +30,7 @@ export interface ComputedColumn {
   readonly name: string;
   readonly type: ValueType;
   readonly sql: string;
+  readonly description?: string | undefined;
   readonly personal: boolean;
   readonly sensitive: boolean;
 }
@@ -63,6 +65,7 @@ export interface Table<
   Facts extends TableFacts = TableFacts,
 > {
   readonly name: string;
+  readonly description?: string | undefined;
   readonly key: readonly string[];
   readonly columns: readonly Column[];
   readonly rowsBy: readonly string[];
