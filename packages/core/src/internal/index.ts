@@ -13,6 +13,7 @@ export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
 export type { SeenValue } from '../definition/inferred-types.js';
 export type { KnownName, WithKnownKeys } from '../definition/known-names.js';
+export { renameInCheck } from '../definition/rename-in-check.js';
 export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
 export type { FactsOf } from '../definition/table.js';
 export { tableProblems } from '../definition/table-problems.js';

@@ -15,9 +15,11 @@ export interface DeliveredRecord {
   fingerprint: Fingerprint | undefined;
 }
 
-/** Why a record is rejected. */
+/** Why a record is rejected or flagged. */
 export interface Problem extends ParseError {
   readonly column?: string | undefined;
+  /** The name of the table's check that it fails. */
+  readonly check?: string;
 }
 
 /** A record after parsing. It has either an incoming statement or a problem. */
@@ -26,6 +28,8 @@ export interface ParsedRecord extends DeliveredRecord {
   readonly key: string | undefined;
   readonly incoming: IncomingStatement | undefined;
   readonly problem: Problem | undefined;
+  /** What is wrong with a record that is loaded all the same. Never empty. */
+  readonly flags?: readonly Problem[] | undefined;
   /** Where a record with a problem stands in a commit log. */
   readonly rank?: Pick<IncomingStatement, 'date' | 'sequence'> | undefined;
   /** Its text holds an erased person's data, so it is neither staged nor stored as a reject. */

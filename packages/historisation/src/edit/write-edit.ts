@@ -8,7 +8,7 @@ import {
   withPreparedStatements,
 } from '@red/core/internal';
 import type { RunHandle, RunParameters } from '@red/registry';
-import { recordRun, reserveRun } from '@red/registry/internal';
+import { logWarnings, recordRun, reserveRun } from '@red/registry/internal';
 import { addKey } from '@red/surrogate-keys/internal';
 import { refuseEarlyDate } from '../history/horizon.js';
 import { linkRows } from '../history/link-rows.js';
@@ -33,6 +33,7 @@ import { runKinds } from '../reversal/reverse.js';
 import type { FoundKey } from '../store/ports/edited-keys.js';
 import type { KeyedRevision } from '../store/ports/history-store.js';
 import { storageOf } from '../store/storage-of.js';
+import { checkEdit, checksOfEdits } from './check-edit.js';
 import { erased, refuseConflict, refuseFutureToken, refuseIneffective } from './check-effect.js';
 import { editLabels } from './edit-labels.js';
 import type { EditRequest } from './edit-request.js';
@@ -59,7 +60,8 @@ export interface Attempt {
 
 /** The usual edit. Its statements are prepared, and nothing follows its writes. */
 export function isQuick({ known, screens }: Attempt): boolean {
-  return !screens && !known.layout.table.distributed;
+  const { table } = known.layout;
+  return !screens && !table.distributed && checksOfEdits(table).length === 0;
 }
 
 export interface WrittenEdit extends RunHandle {
@@ -188,6 +190,8 @@ export async function writeEdit(
   const write = (): void => storeEdit(scope, written, { bsk: key.bsk, revision });
   if (isPrepared(tx)) tx.together(write);
   else write();
+  if (checksOfEdits(table).length > 0)
+    await logWarnings(tx, run, await checkEdit(scope, stating, { bsk: key.bsk, revision }));
   if (stamp > key.now) storage.clock.waitFor(stamp);
   if (screens) recheckRunLater(tx, table, key.state);
   return { ...written, date: plan.date };

@@ -9,6 +9,7 @@ import { type Reject, showReject } from '../read/rejects.js';
 import { RowShape } from '../read/row-shape.js';
 import type { Target } from './admit/open-targets.js';
 import { prepareTables } from './admit/prepare-tables.js';
+import { retryWithMarks } from './check/marked-records.js';
 import type { LoadOutcome } from './finish/end-run.js';
 import { writeLoads } from './load.js';
 import { runRequestOf } from './plan/describe-run.js';
@@ -20,7 +21,9 @@ export interface DryRunResult<T extends Table = Table> {
   readonly counts: Counts;
   /** Why the delivery would be held without `force`. Empty if it would load. */
   readonly held: readonly string[];
-  /** Up to 20 of the changes that it would make, and of the records that it would reject. */
+  /** The warnings that its checks and flagged values would give. Unset if there are none. */
+  readonly warnings?: readonly string[];
+  /** Up to 20 of the changes that it would make, and of the records that it would reject or flag. */
   readonly changes: readonly Omit<Change<RowOf<T>, KeyOf<T>>, 'run' | 'knownAt'>[];
   readonly rejects: readonly Omit<Reject, 'run'>[];
 }
@@ -48,7 +51,7 @@ export async function dryRun(
         });
         return rollBack(result);
       };
-      return transact(db, work, { signal, restartable: true });
+      return retryWithMarks(() => transact(db, work, { signal, restartable: true }));
     }),
   );
 }
@@ -56,7 +59,7 @@ export async function dryRun(
 async function sample(
   plan: LoadPlan,
   { run, stores, layout }: Target,
-  { counts, reasons, rejects, record }: LoadOutcome,
+  { counts, reasons, rejects, record, warnings = [] }: LoadOutcome,
 ): Promise<DryRunResult> {
   const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] })).slice(0, sizes.batch);
   const scope = { stores, layout, shape: new RowShape(plan.table, layout.table) };
@@ -64,6 +67,7 @@ async function sample(
   return {
     counts,
     held: reasons,
+    ...(warnings.length > 0 && { warnings: warnings.map(({ message }) => message) }),
     changes: changes.slice(0, sampleSize).map(({ run: _run, knownAt: _knownAt, ...change }) => change),
     rejects: rejects
       .toSorted((left, right) => left.line - right.line)

@@ -4,6 +4,7 @@ import { commitRuns, type FailedOutcome, failRun, type RunHandle, startRun } fro
 import { readAgain } from '../delivery/delivery.js';
 import type { AdmittedLoad, Target } from './admit/open-targets.js';
 import { type PreparedTables, prepareTables, tableLocks } from './admit/prepare-tables.js';
+import { retryWithMarks } from './check/marked-records.js';
 import type { LoadOutcome, LoadResult } from './finish/end-run.js';
 import { type HeldLoad, keepHeldRejects } from './finish/keep-held-rejects.js';
 import { noteHeld } from './held/held-note.js';
@@ -54,7 +55,7 @@ export class LoadRuns {
       return loads;
     };
     for (let attempts = 1; attempts <= maxAttempts; attempts++) {
-      const outcome = await retryOnDeadlock(() => this.attempt(openOrKeep, write));
+      const outcome = await retryWithMarks(() => retryOnDeadlock(() => this.attempt(openOrKeep, write)));
       if (Array.isArray(outcome)) return outcome;
       unread = outcome.unread;
     }

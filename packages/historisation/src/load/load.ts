@@ -3,6 +3,7 @@ import { throwIfCancelled } from '@red/core/internal';
 import { refuseEarlyDate } from '../history/horizon.js';
 import { overlapping } from '../history/pacing.js';
 import { inBatches } from '../model/batches.js';
+import type { CheckFailure } from '../model/checks/check-failure.js';
 import { sizes } from '../model/sizes.js';
 import { type LoadPrivacy, openLoadPrivacy, withRecheck } from '../privacy/loads/load-privacy.js';
 import { admitFiles } from './admit/admit-file.js';
@@ -12,6 +13,9 @@ import { HistoryWriter } from './apply/history-writer.js';
 import { mapBatches, regroup } from './apply/record-batches.js';
 import { StagingWriter } from './apply/staging-writer.js';
 import { WriteQueue } from './apply/write-queue.js';
+import { judgeFailures } from './check/judge-failures.js';
+import { RecordChecker } from './check/record-checker.js';
+import { runAssertions, type WrittenLoad } from './check/run-assertions.js';
 import { groupInKeyOrder, keyGrouper } from './classify/group-by-key.js';
 import { readPostponed } from './classify/read-postponed.js';
 import { checkDelivery } from './finish/check-delivery.js';
@@ -33,7 +37,7 @@ import { skipKnownRows, skipUnchanged } from './skip/skip-unchanged.js';
 import { DeliveredKeys } from './tally/delivered-keys.js';
 import { RecordTally } from './tally/record-tally.js';
 
-// A load from top to bottom: receive, admit, skip unchanged, parse, classify, apply, finish. Each stage has a folder.
+// A load from top to bottom: receive, admit, skip unchanged, parse, classify, apply, finish, check. Each stage has a folder.
 // The stages share two read-only values: `load` is what comes in, with its open reading of the delivery as `extract`,
 // and `target` is the locked table that it goes to.
 
@@ -66,17 +70,34 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
     const { admitted, skipped } = await admitFiles(tx, loads, prepared);
     const results = new Map<number, LoadResult>();
     for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));
-    for await (const [load, target] of openTargets(tx, admitted, prepared, signal)) {
-      const outcome = await writeDelivery(load, target);
+    async function end(
+      { load, target, outcome: unjudged }: Written,
+      failures: readonly CheckFailure[],
+    ): Promise<void> {
+      const outcome = judgeFailures(load, target, unjudged, failures);
       await checkRelease(load, outcome);
       await onOutcome(load, target, outcome);
       results.set(load.run.id, await endRun(load, target, outcome));
     }
+    const hasChecks = [...prepared.tables.values()].some(({ checks }) => checks);
+    const waiting: Written[] = [];
+    for await (const [load, target] of openTargets(tx, admitted, prepared, signal)) {
+      const written = await writeDelivery(load, target);
+      if (hasChecks && written.outcome.record) waiting.push(written);
+      else await end(written, []);
+    }
+    // 8. Check: the assertions see the tables as all deliveries together leave them.
+    for (const [index, failures] of (await runAssertions(waiting)).entries())
+      await end(waiting[index] as Written, failures);
     return loads.map(({ run }) => results.get(run.id) as LoadResult);
   });
 
+interface Written extends WrittenLoad {
+  readonly outcome: LoadOutcome;
+}
+
 /** Takes one delivery into its table's history. Records stream through in batches, so memory never holds them all. */
-async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOutcome> {
+async function writeDelivery(load: AdmittedLoad, target: Target): Promise<Written> {
   const { plan, extract } = load;
   const { tx, layout, stores, signal } = target;
   refuseEarlyDate(layout, target.state.horizon, plan.date, 'Nothing can be loaded for');
@@ -86,6 +107,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const delivered = new DeliveredKeys();
   const codes = await openCodeTranslation(tx, layout.table, plan.domain);
   const reader = new RecordReader(layout, plan, extract, codes);
+  const checker = new RecordChecker(load, layout, reader);
   const privacy = await openPrivacy(load, target, reader, codes);
   const fingerprints = await openFingerprints(load, target, codes, privacy.screen !== undefined);
   const ragged = new RaggedRecords(target, extract, reader, tally);
@@ -99,7 +121,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
   // 4. Parse: each other record becomes a row, a statement or a problem, less what erasure and retention forbid.
   const parsed = mapBatches(changed, async (part) => {
-    const records = await ragged.check(reader.readAll(part));
+    const records = await ragged.check(checker.check(reader.readAll(part)));
     return skipKnownRows(records, fingerprints?.ofRows?.(records, true), tally, staging);
   });
   async function screen(records: readonly ReadRecord[]): Promise<readonly ReadRecord[]> {
@@ -134,7 +156,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
   // Stages 4 to 6 again for the postponed keys, whose records came in different batches.
   for await (const part of readPostponed(load, fingerprints, tally, delivered, signal)) {
-    const records = await ragged.check(part.map((record) => reader.read(record)));
+    const records = await ragged.check(checker.check(part.map((record) => reader.read(record))));
     fingerprints?.ofRows?.(records, false);
     const groups = groupInKeyOrder(
       (await screen(records)).map((record) => reader.parsed(record)),
@@ -154,27 +176,30 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const { rejects } = staging;
   const heldPolls = load.cursorReading ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
   const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };
-  const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
+  const { counts: ofRecords, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
+  const { flags, stored: flagged } = staging.flagsSoFar();
+  const counts = flagged > 0 ? { ...ofRecords, flagged } : ofRecords;
   const effects: LoadOutcome['effects'] = () => findEffects(target, history, missing, counts);
-  if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes, effects };
+  const outcome = {
+    counts,
+    reasons,
+    rejects,
+    flags,
+    checks: [...staging.rejectingChecks],
+    codes,
+    effects,
+  };
+  const touched = history.touched();
+  const written = { load, target, tally, checker, touched };
+  if (reasons.length > 0 && !plan.force) return { ...written, outcome };
 
   const record = await controlRecordOf(load, target, counts, ended, reasons, staging.lastLine);
   await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
-  stores.control.add(
-    { ...(await privacy.screenRun(record)), template: staging.template() },
-    history.touched(),
-  );
+  stores.control.add({ ...(await privacy.screenRun(record)), template: staging.template() }, touched);
   fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
-  return {
-    counts: record.counts,
-    reasons,
-    rejects,
-    codes,
-    effects,
-    record,
-    keysWithoutRow: history.keysWithoutRow.size,
-  };
+  const keysWithoutRow = history.keysWithoutRow.size;
+  return { ...written, outcome: { ...outcome, counts: record.counts, record, keysWithoutRow } };
 }
 
 /** The stages meet erasure and retention only through the object that this gives. */
@@ -188,6 +213,6 @@ function openPrivacy(
     delivery: plan,
     isRereading: cursorReading?.isRereading === true,
     readKeys: (record) => reader.readKeys(record),
-    onErased: ({ problem, text }) => problem && codes.discard(extract.fields(text)),
+    onErased: ({ problem, flags, text }) => (problem || flags) && codes.discard(extract.fields(text)),
   });
 }

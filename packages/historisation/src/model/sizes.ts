@@ -27,6 +27,8 @@ export const sizes = {
   minKeysForCases: 100,
   /** At most so many keys are fetched, and changed by their cases, in one step. */
   keysForCases: 8_000,
+  /** A check looks up the values of at most so many touched keys by index. For more, it makes a pass over the table. */
+  maxKeysToProbe: 100_000,
   /** Characters of text in one batch of records that RED has copied from a source. */
   spoolBatchLength: 512 * 1024,
   /** Such copied records beyond this many bytes, in all deliveries of a transaction, go to temporary files. */

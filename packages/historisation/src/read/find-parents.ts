@@ -14,7 +14,7 @@ import type { ReadScope } from './with-table.js';
  * versions of fused keys follow those of the surviving key. `parent` is unset if that table was never loaded.
  */
 export async function findParents(
-  { tx, layout }: ReadScope,
+  { tx, layout }: Pick<ReadScope, 'tx' | 'layout'>,
   reference: Reference,
   rows: readonly string[],
   parent: TableStores | undefined,

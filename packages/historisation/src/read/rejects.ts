@@ -7,7 +7,7 @@ import { sizes } from '../model/sizes.js';
 import type { BusinessTime } from '../model/timeline/business-time.js';
 import { withTable } from './with-table.js';
 
-/** A record that was not loaded, as it was delivered. */
+/** A record that was not loaded, as it was delivered. With the code `FLAGGED` it was loaded, although something is wrong with it. */
 export interface Reject {
   readonly run: number;
   readonly line: number;

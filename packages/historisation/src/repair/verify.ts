@@ -133,9 +133,9 @@ async function problemsOf(
 /** What is wrong with a run's counts. `stored` is the number of its rejects in ERR. */
 function* countProblems(record: ControlRecord, stored: number): Generator<string> {
   const { mode, counts, missing, purged, rejectsRemoved = 0 } = record;
-  const { read, ...parts } = counts;
+  const { read, flagged = 0, ...parts } = counts;
   const accounted = Object.values(parts).reduce((sum, part) => sum + part, -missing);
   if (mode !== 'reversal' && accounted !== read) yield `read ${read} records and accounts for ${accounted}`;
-  if (stored !== (purged ? 0 : counts.rejected - rejectsRemoved))
-    yield `rejected ${counts.rejected} records, and ERR holds ${stored}`;
+  if (stored !== (purged ? 0 : counts.rejected + flagged - rejectsRemoved))
+    yield `rejected ${counts.rejected + flagged} records, and ERR holds ${stored}`;
 }

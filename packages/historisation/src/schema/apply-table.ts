@@ -2,6 +2,7 @@ import { type Database, migrate, type Table, type Transaction, transact } from '
 import { checkInput, isTimeZone } from '@red/core/internal';
 import { z } from 'zod';
 import { checkTable } from '../model/table/check-table.js';
+import { declaresIndexes } from '../model/table/declared-indexes.js';
 import { weakenings } from '../model/table/protection.js';
 import type { StoredTable } from '../model/table/stored-table.js';
 import { historyFormat } from '../store/postgres/history-format.js';
@@ -50,7 +51,7 @@ export async function applyTable(
     const change = await plan(tx);
     if (!changesNothing(change)) await installTable(tx, change);
     // The first load may be made by a role that cannot build them.
-    if (change.next.indexes) await storageOf(tx).table(change.next).history.installDeclaredIndexes();
+    if (declaresIndexes(change.next)) await storageOf(tx).table(change.next).history.installDeclaredIndexes();
     if (changesNothing(change)) return change.next;
     const before = change.previous ?? change.discarded;
     const lost = before ? weakenings(before, change.next).map(({ protection }) => protection) : [];

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { RedError, type Transaction } from '@red/core';
 import { limits } from '@red/core/internal';
-import { indexedPositions, tooLongForIndex } from '../model/table/declared-indexes.js';
+import { declaresIndexes, indexedPositions, tooLongForIndex } from '../model/table/declared-indexes.js';
 import type { StoredTable } from '../model/table/stored-table.js';
 import { storageOf } from '../store/storage-of.js';
 
@@ -11,7 +11,7 @@ export async function changeIndexes(
   previous: StoredTable,
   next: StoredTable,
 ): Promise<void> {
-  if (!previous.indexes && !next.indexes) return;
+  if (!declaresIndexes(previous) && !declaresIndexes(next)) return;
   const { history } = storageOf(tx).table(next);
   const idsAt = ({ columns }: StoredTable, positions: readonly number[]): unknown[] =>
     positions.map((position) => columns[position]?.id);

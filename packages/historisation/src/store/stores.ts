@@ -1,6 +1,7 @@
 import type { Fragment } from '@red/core';
 import type { StoredTable } from '../model/table/stored-table.js';
 import type { Catalog } from './ports/catalog.js';
+import type { CheckStore } from './ports/check-store.js';
 import type { Clock } from './ports/clock.js';
 import type { ControlStore } from './ports/control-store.js';
 import type { EditedKeys } from './ports/edited-keys.js';
@@ -19,6 +20,7 @@ import type { StagingStore } from './ports/staging-store.js';
 /** The stores of one table. */
 export interface TableStores {
   readonly history: HistoryStore;
+  readonly checks: CheckStore;
   readonly control: ControlStore;
   readonly staging: StagingStore;
   readonly rejects: RejectStore;

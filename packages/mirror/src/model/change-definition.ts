@@ -1,4 +1,5 @@
 import type { Column, Table } from '@red/core';
+import { renameInCheck } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 
 /** A stored table as a plain definition, which can be changed and applied. */
@@ -38,6 +39,7 @@ export function renameColumns(table: Table, names: ReadonlyMap<string, string>):
       table: parent,
       columns: columns.map(renamed),
     })),
+    ...(table.checks && { checks: table.checks.map((check) => renameInCheck(check, renamed)) }),
     ...(table.indexes && {
       indexes: table.indexes.map(({ where, orderBy, search }) => ({
         where: where.map(renamed),

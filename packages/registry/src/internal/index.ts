@@ -5,6 +5,7 @@ export { checkNameLength, registryLimits } from '../limits.js';
 export { redactRegistry } from '../redaction/redact-registry.js';
 export { reverseRunAndReport } from '../reversal/reverse-run.js';
 export { actingUser, setActingUser } from '../runs/acting-user.js';
+export { logWarnings } from '../runs/end-run.js';
 export { expireRunLog } from '../runs/expire-run-log.js';
 export { findRunsWithin, runLogWithin } from '../runs/find-runs.js';
 export type { ProcessIdentity } from '../runs/model/process-identity.js';

@@ -36,10 +36,7 @@ export interface FailedOutcome {
 /** Ends the run inside the transaction that did its work. Await it. If it throws, let that transaction roll back. */
 export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOutcome = {}): Promise<void> {
   const { status = 'done', checksum, counts = {}, warning = [] } = outcome;
-  const warnings = [warning]
-    .flat()
-    .map(({ code, message, remedies }) => logEntry('warning', code, message, { remedies }));
-  if (warnings.length > 0) await runStoreOf(tx).append(run.id, warnings);
+  await logWarnings(tx, run, [warning].flat());
   const entry =
     status === 'done'
       ? logEntry('info', 'RUN_DONE', 'The run is done.', { counts })
@@ -51,6 +48,17 @@ export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOut
   tx.onCommit(() => afterCommit(tx.db, run.id, status, counts));
   // The transaction that a handle has joined can still fail after the call has returned.
   if (isJoined(tx.db)) tx.onRollback(() => afterRollback(tx.db, run.id));
+}
+
+export async function logWarnings(
+  tx: Transaction,
+  run: RunHandle,
+  warnings: readonly Warning[],
+): Promise<void> {
+  const entries = warnings.map(({ code, message, remedies }) =>
+    logEntry('warning', code, message, { remedies }),
+  );
+  if (entries.length > 0) await runStoreOf(tx).append(run.id, entries);
 }
 
 function afterRollback(db: Database, id: number): void {

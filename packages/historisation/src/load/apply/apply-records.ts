@@ -4,6 +4,7 @@ import { inBatches } from '../../model/batches.js';
 import { rowsFrom } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import type { Target } from '../admit/open-targets.js';
+import { flaggedRecords } from '../check/flag-records.js';
 import { classifyRecords } from '../classify/classify-records.js';
 import type { GroupedBatch, GroupedRecords, KeyRecords } from '../classify/group-by-key.js';
 import type { RecordReader } from '../parse/record-reader.js';
@@ -43,8 +44,13 @@ export class RecordApplier {
 
   /** The general way, on which the records of each key are classified and the rule is asked about that key. */
   async applyEach(records: GroupedRecords, fetched?: Histories): Promise<void> {
-    const { history, staging } = this;
-    const { keys, duplicates, rejected } = classifyRecords(records, this.plan, this.target);
+    const { history, staging, plan, target } = this;
+    const classified = classifyRecords(records, plan, target);
+    const { keys, duplicates, rejected } = classified;
+    staging.withdrawFlags(records.byKey);
+    const statesTimelines = target.layout.ownValidity && Boolean(target.run.scope || plan.completesFull);
+    const flagged = flaggedRecords(classified, statesTimelines);
+    if (flagged.size > 0) await staging.flag(flagged);
     if (rejected.length > 0) await staging.reject(rejected);
     for (const [record, acceptedInstead] of duplicates)
       staging.add(record, outcomes.duplicate, acceptedInstead);

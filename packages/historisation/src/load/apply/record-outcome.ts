@@ -1,6 +1,6 @@
 import type { TimelineRules } from '../../model/timeline/apply-statements.js';
 import { rowAfter } from '../../model/timeline/apply-statements.js';
-import { firstIndex } from '../../model/timeline/intervals.js';
+import { firstEndingAfter } from '../../model/timeline/intervals.js';
 import {
   covers,
   type IncomingStatement,
@@ -56,11 +56,6 @@ function outcomeBetween(before: string | undefined, after: string | undefined, s
   if (after === undefined) return before === undefined ? outcomes.unchanged : outcomes.deleted;
   if (before === undefined) return outcomes.added;
   return sameRow(before, after) ? outcomes.unchanged : outcomes.changed;
-}
-
-function firstEndingAfter<Item extends Interval>(items: readonly Item[], moment: string): Item | undefined {
-  const first = items[0];
-  return !first || first.to > moment ? first : items[firstIndex(items, ({ to }) => to > moment)];
 }
 
 /**

@@ -4,7 +4,9 @@ import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { StagedRecord } from '../../model/records/records.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { Target } from '../admit/open-targets.js';
+import { flagProblem } from '../check/flag-records.js';
 import type { ClassifiedRecords } from '../classify/classify-records.js';
+import type { KeyRecords } from '../classify/group-by-key.js';
 import type { RecordReader } from '../parse/record-reader.js';
 import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
@@ -17,8 +19,8 @@ const maxLengthKept = 2 ** 25;
 
 /** Counts each record's outcome, and writes the record to the staging table (TSA) and its reject to the error table (ERR). */
 export class StagingWriter {
-  /** The first rejects of the load. */
-  readonly rejects: NewReject[] = [];
+  /** The names of the checks that have rejected a record. */
+  readonly rejectingChecks: Set<string> = new Set();
   /** The highest line of a record that is stored. */
   lastLine: number = 0;
   private toStage: StagedRecord[] = [];
@@ -27,6 +29,12 @@ export class StagingWriter {
   private toReject: NewReject[] = [];
   /** The lines of a commit log that an earlier batch rejected, and that a later state has replaced. */
   private toWithdraw: number[] = [];
+  /** The lines of records that an earlier batch flagged, and that are judged again. */
+  private toUnflag: number[] = [];
+  /** By line. */
+  private readonly kept = new Map<number, NewReject>();
+  /** By ordinal. Only a record that is in the error table is `stored`. */
+  private readonly flagged = new Map<number, { flags: readonly Problem[]; stored: boolean }>();
   private lengthKept = 0;
   private leftAnyOut = false;
   private wasRejected: ((record: string) => boolean) | undefined;
@@ -38,6 +46,17 @@ export class StagingWriter {
     private readonly tally: RecordTally,
     private readonly privacy: LoadPrivacy,
   ) {}
+
+  /** The first rejected and flagged records of the load. */
+  get rejects(): NewReject[] {
+    return [...this.kept.values()];
+  }
+
+  /** The flags of all records, and the number of flagged records in the error table. */
+  flagsSoFar(): { flags: Problem[]; stored: number } {
+    const all = [...this.flagged.values()];
+    return { flags: all.flatMap(({ flags }) => flags), stored: all.filter(({ stored }) => stored).length };
+  }
 
   /** Says whether the outcome is new for this record, which may have been read before. */
   add(record: ParsedRecord, outcome: Outcome, acceptedInstead?: readonly ParsedRecord[]): boolean {
@@ -96,10 +115,9 @@ export class StagingWriter {
   }
 
   async reject(rejected: ClassifiedRecords['rejected']): Promise<void> {
-    const { cursorReading } = this.load;
-    if (cursorReading)
-      this.wasRejected ??= await knownRejects(this.target.stores, this.target.domain, cursorReading.name);
+    await this.readKnownRejects();
     for (const [record, problem] of rejected) {
+      if (problem.check !== undefined) this.rejectingChecks.add(problem.check);
       if (record.withheld) this.rejectWithheld(record, problem);
       // An incremental source gives a bad record again with each overlap, and it is rejected only once.
       else if (this.wasRejected?.(this.storedText(record.text))) this.add(record, outcomes.duplicate);
@@ -107,8 +125,32 @@ export class StagingWriter {
     }
   }
 
+  /** Keeps records that are loaded in the error table too, so that they can be listed and fixed as rejects are. */
+  async flag(records: ReadonlyMap<ParsedRecord, readonly Problem[]>): Promise<void> {
+    await this.readKnownRejects();
+    for (const [record, flags] of records) {
+      if (record.suppressed || this.wasRejected?.(this.storedText(record.text))) continue;
+      const whole = this.rejectOf(record, flagProblem(flags));
+      const reject = record.withheld ? record.detach?.(whole) : whole;
+      this.flagged.set(record.ordinal, { flags, stored: reject !== undefined });
+      if (reject) this.keep(reject);
+    }
+  }
+
+  /** Call it before these records are judged, since those of a postponed key have been judged before. */
+  withdrawFlags(byKey: readonly KeyRecords[]): void {
+    if (this.flagged.size === 0) return;
+    for (const { ordinal, line } of byKey.flatMap(([, records]) => records)) {
+      if (!this.flagged.delete(ordinal)) continue;
+      this.toUnflag.push(line);
+      this.kept.delete(line);
+    }
+  }
+
   flush(): void {
     const { stores, run } = this.target;
+    if (this.toUnflag.length > 0)
+      stores.rejects.remove({ places: this.toUnflag.splice(0).map((line) => ({ run: run.id, line })) });
     if (this.toRestage.length > 0)
       stores.staging.remove({ places: this.toRestage.map(({ line }) => ({ run: run.id, line })) });
     if (this.toWithdraw.length > 0) {
@@ -123,6 +165,12 @@ export class StagingWriter {
 
   keepUp(): Promise<void> {
     return this.target.stores.keepUp();
+  }
+
+  private async readKnownRejects(): Promise<void> {
+    const { cursorReading } = this.load;
+    if (cursorReading)
+      this.wasRejected ??= await knownRejects(this.target.stores, this.target.domain, cursorReading.name);
   }
 
   private stages(outcome: Outcome): boolean {
@@ -157,8 +205,8 @@ export class StagingWriter {
 
   private keep(reject: NewReject): void {
     this.toReject.push(reject);
-    if (this.rejects.length >= maxRejectsKept || this.lengthKept >= maxLengthKept) return;
-    this.rejects.push(reject);
+    if (this.kept.size >= maxRejectsKept || this.lengthKept >= maxLengthKept) return;
+    this.kept.set(reject.line, reject);
     this.lengthKept += reject.record.length;
   }
 

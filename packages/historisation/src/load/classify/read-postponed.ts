@@ -84,7 +84,7 @@ function planPartitions(postponed: KeySet, tally: RecordTally, totalBytes: numbe
   }));
 }
 
-function sourceChanged({ subject }: LoadPlan): RedError {
+export function sourceChanged({ subject }: LoadPlan): RedError {
   return new RedError(
     'SOURCE_CHANGED',
     `${subject} changed while it was being loaded. History is unchanged. Load it once it is complete.`,

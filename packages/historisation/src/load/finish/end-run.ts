@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { timestampToIso } from '@red/core/internal';
 import { finishRun } from '@red/registry';
-import type { NewReject } from '../../delivery/parsed-record.js';
+import type { NewReject, Problem } from '../../delivery/parsed-record.js';
 import { type ControlRecord, type Counts, noCounts } from '../../model/records/records.js';
 import { keptWarnings } from '../../schema/log-weakening.js';
 import type { SkippedLoad } from '../admit/admit-file.js';
@@ -31,6 +31,11 @@ export interface LoadOutcome {
   /** Why the delivery is held, or would be without `force`. */
   readonly reasons: readonly string[];
   readonly rejects: readonly NewReject[];
+  /** What is wrong with the records that are loaded all the same. */
+  readonly flags: readonly Problem[];
+  /** The names of the checks that hold the delivery, or that reject some of its records. */
+  readonly checks: readonly string[];
+  readonly warnings?: readonly { readonly code: string; readonly message: string }[];
   readonly codes: CodeTranslation;
   /** Reads history, so only a hold and a release call it. */
   effects(): Promise<Effects>;
@@ -44,15 +49,15 @@ export interface LoadOutcome {
 export async function endRun(
   load: OpenLoad,
   target: Target,
-  { counts, reasons, rejects, record, keysWithoutRow }: LoadOutcome,
+  { counts, reasons, rejects, checks, warnings = [], record, keysWithoutRow }: LoadOutcome,
 ): Promise<LoadResult> {
   const { plan, run, extract } = load;
   const { tx, layout } = target;
-  if (!record) throw deliveryHeld(plan, run.id, reasons, counts, rejects);
+  if (!record) throw deliveryHeld(plan, run.id, reasons, counts, rejects, checks);
   const table = plan.table.name;
   const { totalBytes } = extract;
   plan.onProgress?.({ table, phase: 'committing', records: counts.read, bytes: totalBytes ?? 0, totalBytes });
-  const warnings = (await plan.alongside?.(target, run)) ?? [];
+  const further = (await plan.alongside?.(target, run)) ?? [];
   const how = plan.releases ? `of the held run ${plan.releases.run} was released` : 'was loaded by force';
   const message = `The delivery ${how}, although ${record.forced}.`;
   await finishRun(tx, run, {
@@ -62,6 +67,7 @@ export async function endRun(
       ...(record.forced ? [{ code: 'DELIVERY_FORCED', message }] : []),
       ...(keysWithoutRow ? [noRowToChange(keysWithoutRow)] : []),
       ...warnings,
+      ...further,
       ...keptWarnings(layout.table, plan.table),
     ],
   });

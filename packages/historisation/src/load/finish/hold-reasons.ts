@@ -88,6 +88,7 @@ export function deliveryHeld(
   reasons: readonly string[],
   counts: Counts,
   rejects: readonly RejectRecord[],
+  checks: readonly string[],
 ): RedError {
   const first = rejects.toSorted((left, right) => left.line - right.line).slice(0, 3);
   // A replay numbers its records from 1, so these are not the lines of the original file.
@@ -115,6 +116,7 @@ export function deliveryHeld(
         run,
         reasons,
         counts,
+        ...(checks.length > 0 && { checks }),
         rejects: first.map(({ line, column, code }) => ({ line, column, code })),
       },
     },

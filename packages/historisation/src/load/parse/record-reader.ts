@@ -127,6 +127,7 @@ export class RecordReader {
     const columns = this.columns;
     const values = this.values;
     let keyIsRead = true;
+    let flags: Problem[] | undefined;
     for (let position = 0; position < columns.length; position++) {
       const reader = columns[position] as ColumnReader;
       if (keyOnly && !reader.inKey) continue;
@@ -134,6 +135,10 @@ export class RecordReader {
       const value = isLeftOut ? nullField : reader.read(fields, isPlain);
       if (typeof value === 'string') {
         values[position] = value;
+      } else if (reader.column.onInvalid && value.code !== 'MISSING_FIELD') {
+        values[position] = nullField;
+        const reason = `${value.reason}, so NULL was stored`;
+        flags = [...(flags ?? []), { code: value.code, reason, column: reader.column.name }];
       } else {
         problem ??= { ...value, column: reader.column.name };
         if (reader.inKey) keyIsRead = false;
@@ -143,7 +148,8 @@ export class RecordReader {
     if (!deletes) problem ??= this.checkWidth?.(values);
     const key = keyIsRead ? this.layout.keyOf(values) : undefined;
     const incoming = problem ?? this.incoming(fields, deletes ? undefined : values.join('\t'), line);
-    if (!('code' in incoming)) return { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
+    if (!('code' in incoming))
+      return { ordinal, line, text, fingerprint, key, incoming, problem: undefined, flags };
     const dated = this.plan.isCommitLog ? this.incoming(fields, undefined, line) : undefined;
     const rank = dated && 'code' in dated ? undefined : dated;
     return { ordinal, line, text, fingerprint, key, incoming: undefined, problem: incoming, rank };

@@ -13,12 +13,16 @@ export const unmatchable: Fingerprint = [0, 0, 0];
 /** Stored in place of a fingerprint for a key that has no row. */
 export const gone: Fingerprint = [0, 0, 1];
 
-/** That of a withheld record would be a hash of personal data, and would let later loads stage its text unread. */
+/**
+ * That of a withheld record would be a hash of personal data, and would let later loads stage its text unread. A flagged
+ * record is read again by each load, as a rejected one is.
+ */
 export function fingerprintToKeep({
   fingerprint,
   withheld,
-}: Pick<ParsedRecord, 'fingerprint' | 'withheld'>): Fingerprint {
-  return fingerprint && !withheld ? fingerprint : unmatchable;
+  flags,
+}: Pick<ParsedRecord, 'fingerprint' | 'withheld' | 'flags'>): Fingerprint {
+  return fingerprint && !withheld && !flags ? fingerprint : unmatchable;
 }
 
 export interface ByteRanges {

@@ -62,10 +62,12 @@ function canUseFingerprints(
   return !(plan.stage === 'all' && (isScreened || hasUntrackedReference(table)));
 }
 
-/** True when the raw line cannot serve as a fingerprint: the table has a check, a transform or an untracked column. */
-function areOfRows({ columns }: StoredTable, { transform }: LoadPlan): boolean {
+/** True when the raw line cannot serve as a fingerprint: the table has a check, a rule, a transform or an untracked column. */
+function areOfRows({ columns, checks = [] }: StoredTable, { transform }: LoadPlan): boolean {
   return (
-    transform !== undefined || columns.some(({ check, tracked, retired }) => check || !(tracked || retired))
+    transform !== undefined ||
+    checks.some(({ kind }) => kind === 'rule') ||
+    columns.some(({ check, tracked, retired }) => check || !(tracked || retired))
   );
 }
 
@@ -169,7 +171,7 @@ export async function openFingerprints(
   function hashRows(records: readonly ReadRecord[], lookUp: boolean, keep: boolean): number[] {
     const keys: number[] = [];
     const rowOfRecord = (record: ReadRecord): RowBytes | string | undefined =>
-      record instanceof RowRecord ? record : record.incoming?.row;
+      record instanceof RowRecord ? record : record.flags ? undefined : record.incoming?.row;
     hasher.hash(records, rowOfRecord, (part) => {
       if (lookUp) index.find(buffer, part.length);
       for (let place = 0; place < part.length; place++) {

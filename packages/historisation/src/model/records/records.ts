@@ -13,6 +13,8 @@ export type Counts = {
   readonly duplicate: number;
   readonly rejected: number;
   readonly suppressed: number;
+  /** Records that are loaded, and also kept among the rejects. They are counted above too. Unset if there are none. */
+  readonly flagged?: number;
 };
 
 export const noCounts: Counts = {

@@ -34,12 +34,25 @@ export function sortedIndexes(table: Table): SortedIndex[] {
     }));
 }
 
+/** For each unique check, the positions of its columns. An index on those finds the keys that have a value. */
+export function uniqueIndexes(table: Table): number[][] {
+  return (table.checks ?? []).flatMap((check) =>
+    check.kind === 'unique' ? [check.columns.map((name) => positionIn(table, name))] : [],
+  );
+}
+
+export function declaresIndexes(table: Table): boolean {
+  return table.indexes !== undefined || uniqueIndexes(table).length > 0;
+}
+
 /** For each declared B-tree index, the positions of those values in one of its entries that can be long. */
 export function indexedPositions(table: Table): number[][] {
   const canBeLong = (position: number): boolean =>
     ['text', 'numeric'].includes(table.columns[position]?.type ?? '');
   return sortedIndexes(table)
-    .map(({ where, order }) => [...where, ...order.map(({ position }) => position)].filter(canBeLong))
+    .map(({ where, order }) => [...where, ...order.map(({ position }) => position)])
+    .concat(uniqueIndexes(table))
+    .map((positions) => positions.filter(canBeLong))
     .filter((positions) => positions.length > 0);
 }
 

@@ -1,4 +1,5 @@
 import type { Table, TableCheck } from '@red/core';
+import { renameInCheck } from '@red/core/internal';
 import { mergedByName, successorOf } from './protection.js';
 import type { StoredTable } from './stored-table.js';
 
@@ -14,14 +15,12 @@ export function keptChecks(
   const renamed = (name: string): string => successorOf({ name }, declared)?.name ?? name;
   const earlier = (stored?.checks ?? [])
     .filter(({ name }) => !turnedOff.includes(`${name}.check`))
-    .map((check): TableCheck => {
-      if (check.kind === 'unique') return { ...check, columns: check.columns.map(renamed) };
-      if (check.kind === 'total') return { ...check, column: check.column && renamed(check.column) };
-      // A reference of one column has that column's name.
-      const isRenamed =
-        check.kind === 'references' && !declared.references.some(({ name }) => name === check.reference);
-      return isRenamed ? { ...check, reference: renamed(check.reference) } : check;
-    });
+    // A reference of one column has that column's name. One with a name of its own keeps that.
+    .map((check) =>
+      check.kind === 'references' && declared.references.some(({ name }) => name === check.reference)
+        ? check
+        : renameInCheck(check, renamed),
+    );
   const all = mergedByName(earlier, declared.checks ?? []);
   return all.length > 0 ? all : undefined;
 }

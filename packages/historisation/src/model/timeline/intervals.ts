@@ -20,6 +20,15 @@ export function firstIndex<Item>(items: readonly Item[], passes: (item: Item) =>
   return low;
 }
 
+/** The items are in order of time, and disjoint. */
+export function firstEndingAfter<Item extends Interval>(
+  items: readonly Item[],
+  moment: string,
+): Item | undefined {
+  const first = items[0];
+  return !first || first.to > moment ? first : items[firstIndex(items, ({ to }) => to > moment)];
+}
+
 interface Overlay<Left, Right> extends Interval {
   readonly left: Left | undefined;
   readonly right: Right | undefined;

@@ -133,7 +133,9 @@ async function withoutUnknownKeys({ tx, layout }: LedgerMatcher, records: Screen
 /** In a record with the wrong number of fields, what looks like a reference may be any field. So its key is also tried alone. */
 function possibleRows(record: ParsedRecord, readKeys: ReadKeys, layout: RowLayout): string[][] {
   const { incoming, problem, key } = record;
-  if (incoming?.row !== undefined) return [incoming.row.split('\t')];
+  // A flagged record is kept as it came, so it may name a key that its row lacks.
+  if (incoming?.row !== undefined)
+    return [incoming.row.split('\t'), ...(record.flags ? readKeys(record) : [])];
   const rows = readKeys(record);
   return problem?.code === 'FIELD_COUNT' && key !== undefined ? [fieldsOfKey(layout, key), ...rows] : rows;
 }

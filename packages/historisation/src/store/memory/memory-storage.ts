@@ -13,6 +13,7 @@ import type { RetentionStore } from '../ports/privacy-stores.js';
 import type { Storage } from '../stores.js';
 import { matchesKnownAt } from './filter-rows.js';
 import { memoryCatalog } from './memory-catalog.js';
+import { memoryChecks } from './memory-checks.js';
 import { memoryControl } from './memory-control.js';
 import { memoryHistory } from './memory-history.js';
 import { memoryLedger } from './memory-ledger.js';
@@ -33,8 +34,10 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
     pageSecret: async () => tx.db.slot('historisation/page-secret', randomUUID),
     table(table) {
       const state = memoryState(tx).tables.get(table.name) as MemoryTable;
+      const history = memoryHistory(tx, state, table);
       return {
-        history: memoryHistory(tx, state, table),
+        history,
+        checks: memoryChecks(history, table),
         control: memoryControl(tx, state, table.name),
         staging: memoryStaging(tx, state),
         rejects: memoryRejects(tx, state),

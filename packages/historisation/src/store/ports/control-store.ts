@@ -49,7 +49,9 @@ interface EditQuery {
 
 /** New values for a run's record. A property that is present and `undefined` clears its value. */
 interface ControlChange
-  extends Partial<Pick<ControlRecord, 'reversedBy' | 'staged' | 'purged' | 'reading' | 'cursor' | 'reason'>> {
+  extends Partial<
+    Pick<ControlRecord, 'reversedBy' | 'staged' | 'purged' | 'reading' | 'cursor' | 'reason' | 'forced'>
+  > {
   /** Is added to `rejectsRemoved`. */
   readonly moreRejectsRemoved?: number;
 }

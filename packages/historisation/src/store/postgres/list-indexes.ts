@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { asSeparateStatements, join, oneConnectionPerWorker, raw } from '@red/core/internal';
-import { searchIndexes, sortedIndexes } from '../../model/table/declared-indexes.js';
+import { searchIndexes, sortedIndexes, uniqueIndexes } from '../../model/table/declared-indexes.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
-import { relationsOf } from '../../views/sql/relations.js';
-import { sortTerm, tieBreakers, wordsOf } from './column-sql.js';
+import { openStamp, relationsOf } from '../../views/sql/relations.js';
+import { sortable, sortTerm, tieBreakers, wordsOf } from './column-sql.js';
 import { idOf } from './statistics/statistics-sql.js';
 
 /** With these in the index, a scan passes over a key's other versions without a visit to the table. */
@@ -34,9 +34,14 @@ export function listIndexes(db: SqlDatabase, table: StoredTable): Map<string, Fr
     identity: positions.map(identify),
     parts: sql`gin (${join(positions.map((position) => wordsOf(columnAt(position))))})`,
   }));
+  // Only believed versions can collide, and a closed one then costs no entry.
+  const unique = uniqueIndexes(table).map((positions) => ({
+    identity: ['unique', positions.map(identify)],
+    parts: sql`btree (${join(positions.map((position) => sortable(columnAt(position))))}) where tdate_to = ${openStamp}`,
+  }));
   const { versions } = relationsOf(db, table);
   return new Map(
-    [...sorted, ...searched].map(({ identity, parts }) => {
+    [...sorted, ...searched, ...unique].map(({ identity, parts }) => {
       const name = `list_${createHash('sha256')
         .update(JSON.stringify([table.name, identity]))
         .digest('hex')

@@ -131,7 +131,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
     },
 
     update(runs, change) {
-      const { reversedBy, staged, purged, reading, cursor, reason, moreRejectsRemoved } = change;
+      const { reversedBy, staged, purged, reading, cursor, reason, forced, moreRejectsRemoved } = change;
       const assignments = [
         reversedBy !== undefined && sql`reversed_by = ${reversedBy}`,
         staged !== undefined && sql`staged = ${staged}`,
@@ -140,6 +140,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
         'cursor' in change &&
           sql`cursor_name = ${cursor?.name ?? null}, cursor_value = ${cursor?.value ?? null}`,
         'reason' in change && sql`reason = ${reason ?? null}`,
+        forced !== undefined && sql`forced = ${forced}`,
         moreRejectsRemoved !== undefined && sql`rejects_removed = rejects_removed + ${moreRejectsRemoved}`,
       ].filter((assignment) => assignment !== false);
       tx.query(sql`update ${control} set ${join(assignments)} where run = any(${runs}::integer[])`);

@@ -1,13 +1,5 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import {
-  codecs,
-  encodeField,
-  isPrepared,
-  join,
-  nullField,
-  raw,
-  requireAutomaticChanges,
-} from '@red/core/internal';
+import { codecs, encodeField, join, nullField, raw, requireAutomaticChanges } from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
@@ -33,6 +25,7 @@ import {
   versionColumns,
 } from './history-lines.js';
 import { installListIndexes } from './list-indexes.js';
+import type { PlanByIndex } from './plan-by-index.js';
 import { hasKey } from './postgres-edited-keys.js';
 import { postgresRows } from './postgres-rows.js';
 import { closeOpenVersions, copyRevisedRows } from './revise-alike.js';
@@ -41,7 +34,11 @@ import { indexAsAnyLoader } from './table-indexes.js';
 import { createIndexes } from './table-statements.js';
 import { endsAmong, selectVersions } from './version-select.js';
 
-export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
+export function postgresHistory(
+  tx: SqlTransaction,
+  table: StoredTable,
+  planByIndex: PlanByIndex,
+): HistoryStore {
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
   const { openEnd } = new BusinessTime(table);
   const emptyRow = table.columns.map(() => nullField).join('\t');
@@ -50,14 +47,6 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   const opening = 'bsk, bdomain, tdate_from, opened_run';
   const newVersions = sql`${versions} (${versionList(opening)})`;
   const newStatements = sql`${storedStatements} (${storedList(opening)})`;
-
-  // A table that was just loaded has no statistics, and the planner would scan it for a long list of keys.
-  let byIndex = false;
-  function planByIndex(wanted: boolean): void {
-    if (wanted !== byIndex && !isPrepared(tx))
-      tx.query(sql`select set_config('enable_seqscan', ${wanted ? 'off' : null}, true)`);
-    byIndex = wanted;
-  }
 
   function ofKeys(domain: string, keys: Keys): Fragment {
     planByIndex(true);

@@ -2,7 +2,9 @@ import type { SqlTransaction } from '@red/core';
 import { relationsOf } from '../../views/sql/relations.js';
 import type { Storage } from '../stores.js';
 import { readPageSecret } from './page-secret.js';
+import { indexPlanning } from './plan-by-index.js';
 import { postgresCatalog } from './postgres-catalog.js';
+import { postgresChecks } from './postgres-checks.js';
 import { postgresClock } from './postgres-clock.js';
 import { postgresControl } from './postgres-control.js';
 import { postgresEditedKeys } from './postgres-edited-keys.js';
@@ -26,19 +28,23 @@ export function postgresStorage(tx: SqlTransaction): Storage {
     restriction: postgresRestriction(tx),
     retention: postgresRetention(tx),
     pageSecret: () => readPageSecret(tx.db, tx),
-    table: (table) => ({
-      history: postgresHistory(tx, table),
-      control: postgresControl(tx, table),
-      staging: postgresStaging(tx, table),
-      rejects: postgresRejects(tx, table),
-      fingerprints: postgresFingerprints(tx, table),
-      links: postgresLinks(tx, table),
-      fusions: postgresFusions(tx, table.name),
-      get relations() {
-        const { storedRecords, rejects, control } = relationsOf(tx.db, table);
-        return [...relationsWithColumns(tx.db, table), storedRecords, rejects, control];
-      },
-      keepUp: tx.keepUp,
-    }),
+    table(table) {
+      const planByIndex = indexPlanning(tx);
+      return {
+        history: postgresHistory(tx, table, planByIndex),
+        checks: postgresChecks(tx, table, planByIndex),
+        control: postgresControl(tx, table),
+        staging: postgresStaging(tx, table),
+        rejects: postgresRejects(tx, table),
+        fingerprints: postgresFingerprints(tx, table),
+        links: postgresLinks(tx, table),
+        fusions: postgresFusions(tx, table.name),
+        get relations() {
+          const { storedRecords, rejects, control } = relationsOf(tx.db, table);
+          return [...relationsWithColumns(tx.db, table), storedRecords, rejects, control];
+        },
+        keepUp: tx.keepUp,
+      };
+    },
   };
 }
