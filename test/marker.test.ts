@@ -268,7 +268,7 @@ const storeOnlyNames = `
 const storeNoText = `
   actAs addWorkingDays alreadyLoaded applyRetention businessDay category.dismiss changes checkSecurity claimRun closeBatch
   columnsOf commitRuns connect csv currentInstant datedFiles debezium debeziumBatches defineCalendar defineMart defineReversal defineTable defineWarehouse diff
-  domain.lookup domain.lookupMany domain.naturalKey domain.naturalKeys dropColumn dropMart dropTable dueDate encodeFields
+  domain.lookup domain.lookupMany domain.naturalKey domain.naturalKeys dropColumn dropMart dropTable retypeColumns dueDate encodeFields
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences

@@ -56,3 +56,4 @@ export {
 } from './schema/apply-table.js';
 export { dropColumn } from './schema/drop-column.js';
 export { dropTable } from './schema/drop-table.js';
+export { type RetypeOptions, retypeColumns, type TypeChange } from './schema/retype-columns.js';

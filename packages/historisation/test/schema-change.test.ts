@@ -142,14 +142,16 @@ onEveryAdapter('a changed definition', (open) => {
     expect((await storedTables(db))[0].columns).toMatchObject([{}, { name: 'value', personal: true }]);
   });
 
-  test('that widened a type advises no revision, which would not be enough', async () => {
+  test('that widened a type is undone by the advised revision, as long as the values fit', async () => {
     const db = await open();
     const narrow = itemWith({ value: 'integer' });
     await load(db, 1, { 1: '1' }, { table: narrow });
     await applyTable(db, itemWith({ value: 'bigint' }));
     const { code, message } = await load(db, 2, { 1: '2' }, { table: narrow }).catch((error) => error);
     expect(code).toBe('DEFINITION_OUTDATED');
-    expect(message).not.toContain('revision');
+    expect(message).toContain('revision: 2');
+    await load(db, 2, { 1: '2' }, { table: itemWith({ value: 'integer' }, { revision: 2 }) });
+    expect(await valuesOf(db, { table: narrow })).toEqual({ 1: 2 });
   });
 
   test('with a new domain is not undone by a process that holds the older one', async () => {

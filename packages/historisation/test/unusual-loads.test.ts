@@ -139,15 +139,6 @@ onEveryAdapter('a date that is widened to a timestamp', (open) => {
 });
 
 describe('a changed definition is refused', () => {
-  test.each([
-    ['numeric', 'text', '1.10'],
-    ['date', 'timestamp', '2020-01-31'],
-  ])('where it widens a key from %s to %s, which would give its rows new numbers', async (from, to, id) => {
-    const db = inMemory();
-    await load(db, 1, { [id]: 'a' }, { table: itemWith({ id: from }) });
-    expect(await codeOf(applyTable(db, itemWith({ id: to })))).toBe('INCOMPATIBLE_CHANGE');
-  });
-
   test('where it renames a column to the name of another that is stored', async () => {
     const db = inMemory();
     await load(db, 1, [{ id: '1', value: 'a', note: 'n' }], { table: itemWith({ note: 'text' }) });

@@ -3,6 +3,7 @@ import { type AdvisedCall, type Database, type Remedy, type Table, transact } fr
 import { advise, remedy } from '@red/core/internal';
 import { type ApplyTableOptions, applyTable, type StoredTable, storedTables } from '@red/historisation';
 import {
+  canWiden,
   indexTable,
   lockForChange,
   pendingChange,
@@ -98,11 +99,14 @@ function describeChange({ previous, next, discarded }: TableChange): string {
   const parts = next.columns.flatMap((column) => {
     const before = previous.columns.find(({ id }) => id === column.id);
     if (!before) return [`add column "${column.name}"`];
+    const changeOfType = canWiden(before.type, column.type, next.key.includes(column.name))
+      ? 'widen'
+      : 'retype';
     const renamed = before.name !== column.name;
     const settings = differing(before, column, [...notListedAsSettings, ...(renamed ? ['exposeAs'] : [])]);
     return [
       ...(renamed ? [`rename "${before.name}" to "${column.name}"`] : []),
-      ...(before.type !== column.type ? [`widen "${column.name}" to ${column.type}`] : []),
+      ...(before.type !== column.type ? [`${changeOfType} "${column.name}" to ${column.type}`] : []),
       ...(settings.length > 0 ? [`set ${settings.join(', ')} of "${column.name}"`] : []),
     ];
   });

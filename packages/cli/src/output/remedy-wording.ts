@@ -96,7 +96,10 @@ export function commandWording(command: Command): RemedyWording {
     },
     setting: (remedy) => `${codeWording.setting(remedy)} ${inConfig}`,
     call: ({ name }) => callCommands[name] ?? `${name}() in a program`,
-    callOption: (remedy) => `${codeWording.callOption(remedy)} (an option of ${remedy.call}() in a program)`,
+    callOption: (remedy) =>
+      remedy.call === 'retypeColumns'
+        ? `\`red retype ${flagOf(remedy.name)}\``
+        : `${codeWording.callOption(remedy)} (an option of ${remedy.call}() in a program)`,
     valueFormat: (remedy) => (isJob ? `${codeWording.valueFormat(remedy)} ${inConfig}` : flagOf(remedy.name)),
     fixOption: (remedy) => codeWording.fixOption({ ...remedy, name: givenAs(remedy.name) }),
     fixTime: (remedy) => codeWording.fixTime({ ...remedy, name: givenAs(remedy.name) }),

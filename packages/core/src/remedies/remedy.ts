@@ -73,6 +73,7 @@ export type AdvisedCall =
   | 'findRuns'
   | 'liftErasure'
   | 'linkTable'
+  | 'retypeColumns'
   | 'rewriteTables'
   | 'rowHistory'
   | 'trackTable'

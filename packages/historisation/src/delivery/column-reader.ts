@@ -6,8 +6,8 @@ import {
   readValue,
   type ValueFormat,
 } from '@red/core/internal';
+import { convertValue } from '../model/table/convert-value.js';
 import type { StoredColumn } from '../model/table/stored-table.js';
-import { widenValue } from '../model/table/widening.js';
 
 /** Gives the canonical code for a value of this column, if there is one. */
 export type Translate = (column: StoredColumn, value: string) => string | undefined;
@@ -35,7 +35,7 @@ interface ColumnRole {
   readonly expected: boolean;
   /** The reason for a failed check is that check's own message, which may quote the value. */
   readonly quotesCheck?: boolean;
-  /** The column as it is stored, and the table's zone. An earlier definition may give it another name or a narrower type. */
+  /** The column as it is stored, and the table's zone. An earlier definition may give it another name or type. */
   readonly storedAs?: { readonly column: StoredColumn; readonly timeZone: string };
 }
 
@@ -60,8 +60,9 @@ export class ColumnReader {
     this.storedAs = storedAs?.column === column ? undefined : storedAs;
     this.quotesCheck = quotesCheck;
     this.expected = expected;
-    this.mayNeedEscapes = column.type === 'text' || column.type === 'json';
-    this.takesAnyText = column.type === 'text' && !inKey && !column.codes && !column.check;
+    const { type } = storedAs?.column ?? column;
+    this.mayNeedEscapes = type === 'text' || type === 'json';
+    this.takesAnyText = column.type === 'text' && type === 'text' && !inKey && !column.codes && !column.check;
   }
 
   /** Gives the encoded field. `isPlain` is the result of `isPlainText` for the record. */
@@ -88,7 +89,11 @@ export class ColumnReader {
       column.check && failureOf(column.check, codecs[column.type].toValue(value), this.quotesCheck);
     if (failure)
       return { code: 'CHECK_FAILED', reason: this.quotesCheck ? failure : `fails its check (${failure})` };
-    if (storedAs) value = widenValue(value, column.type, storedAs.column.type, storedAs.timeZone);
+    if (storedAs) {
+      const conversion = { from: column.type, to: storedAs.column.type, timeZone: storedAs.timeZone };
+      value = convertValue(value, conversion, this.valueFormat);
+      if (typeof value !== 'string') return value ?? this.readNull(given);
+    }
     return this.mayNeedEscapes ? encodeField(value) : value;
   }
 

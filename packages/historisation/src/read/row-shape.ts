@@ -1,5 +1,6 @@
 import { type Column, RedError, type Table } from '@red/core';
 import { codecs, decodeField, decodeFields, readValue } from '@red/core/internal';
+import { convertValue } from '../model/table/convert-value.js';
 import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
 import { canWiden, narrowValue, widenValue } from '../model/table/widening.js';
 
@@ -67,10 +68,13 @@ export class RowShape {
       };
       return { name, position, toValue };
     }
-    if (!column || !canWiden(column.type, type, false))
-      return { name, position, toValue: codecs[column?.type ?? type].toValue };
-    const widened = (stored: string): string => widenValue(stored, column.type, type, timeZone);
-    return { name, position, toValue: (stored) => codecs[type].toValue(widened(stored)) };
+    if (!column || column.type === type) return { name, position, toValue: codecs[type].toValue };
+    const conversion = { from: column.type, to: type, timeZone };
+    const toValue = (stored: string): unknown => {
+      const value = convertValue(stored, conversion);
+      return typeof value === 'string' ? codecs[type].toValue(value) : codecs[column.type].toValue(stored);
+    };
+    return { name, position, toValue };
   }
 
   /** The shape of a read's `columns`, for decoding its rows. */

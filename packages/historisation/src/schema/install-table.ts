@@ -6,6 +6,7 @@ import { relinkKeys } from '../history/link-rows.js';
 import { checkReferences } from '../model/table/check-references.js';
 import { type EvolveOptions, evolveTable } from '../model/table/evolve-table.js';
 import { keepProtection } from '../model/table/protection.js';
+import { retypedColumns } from '../model/table/retyped-columns.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { securedName } from '../model/table/secured-table.js';
 import { keyDomainOf, type StoredTable } from '../model/table/stored-table.js';
@@ -17,6 +18,7 @@ import { storageOf } from '../store/storage-of.js';
 import type { TableStores } from '../store/stores.js';
 import { forgetCalendarZone } from './calendar-zones.js';
 import { changeIndexes } from './change-indexes.js';
+import { retypeHistory } from './retype/retype-history.js';
 
 /**
  * Definitions change one at a time, because the views of parents and children depend on each other. Take it after table
@@ -30,6 +32,8 @@ export interface TableChange {
   readonly next: StoredTable;
   /** Set if the stored table has no history yet, and is dropped and created again instead of being changed. */
   readonly discarded?: StoredTable;
+  /** Lets a column that becomes a number take `007` as 7. */
+  readonly dropLeadingZeros?: boolean | undefined;
 }
 
 /**
@@ -95,7 +99,10 @@ export async function uninstallTable(tx: Transaction, table: StoredTable): Promi
   await securityStoreOf(tx).forget(securedName(table.name));
 }
 
-async function installObjects(tx: Transaction, { previous, next }: TableChange): Promise<void> {
+async function installObjects(
+  tx: Transaction,
+  { previous, next, dropLeadingZeros }: TableChange,
+): Promise<void> {
   const storage = storageOf(tx);
   checkReferences(next, await storage.catalog.definitions());
   for (const table of keyedTables(next).sort())
@@ -103,7 +110,11 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
 
   const origins = columnOrigins(previous, next);
   const newLinks = referencesAsText(previous) !== referencesAsText(next);
-  await storage.catalog.install({ previous, next, origins, newLinks });
+  const install = (): Promise<void> => storage.catalog.install({ previous, next, origins, newLinks });
+  const columns = retypedColumns(previous, next, origins).map((column) => ({ ...column, dropLeadingZeros }));
+  await (previous && columns.length > 0
+    ? retypeHistory(tx, { previous, next, origins, columns }, install)
+    : install());
   // A new table gets its indexes at the end of its first load, or from `applyTable`.
   if (previous) await changeIndexes(tx, previous, next);
 

@@ -43,9 +43,11 @@ export {
 export { addKey } from '../transaction/add-key.js';
 export { indexKeyDomain } from '../transaction/ensure-key-domain.js';
 export {
+  domainSecrets,
   erasureDigester,
   type KeyEraser,
   keyNames,
   openKeyEraser,
   storedErasureSecret,
 } from '../transaction/key-eraser.js';
+export { renameKeys } from '../transaction/rename-keys.js';

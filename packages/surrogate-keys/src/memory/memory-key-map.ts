@@ -116,7 +116,7 @@ export function memoryKeyNames(tx: MemoryTransaction, name: string): KeyNames {
     },
     async replace(names, secret) {
       const [before, secretBefore] = [of([...names.keys()]), stored.secret];
-      assign(names, secret);
+      assign(names, secret ?? secretBefore);
       tx.onRollback(() => assign(before, secretBefore));
     },
   };

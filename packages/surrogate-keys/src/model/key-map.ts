@@ -59,6 +59,6 @@ export interface KeyNames {
   withParts(positions: readonly number[], parts: readonly string[]): Promise<number[]>;
   /** The names that equal one of these, apart from the case of their letters. It reads all keys. */
   inAnyCase(names: readonly string[]): Promise<string[]>;
-  /** Replaces all names of these UIDs. From now on, an unknown key is also looked up by its digest under `secret`. */
-  replace(names: ReadonlyMap<number, readonly string[]>, secret: StoredSecret): Promise<void>;
+  /** Replaces all names of these UIDs. With a `secret`, an unknown key is from now on also looked up by its digest. */
+  replace(names: ReadonlyMap<number, readonly string[]>, secret: StoredSecret | undefined): Promise<void>;
 }

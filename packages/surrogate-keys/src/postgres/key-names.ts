@@ -58,8 +58,8 @@ export function postgresKeyNames(tx: SqlTransaction, domain: string): KeyNames {
       const stored = (await readDomain(tx, domain)) as StoredDomain;
       tx.query(sql`
         with marked as (
-          update ${tx.db.name('adm', 'key_domain')} set erasure = ${JSON.stringify(secret)}
-          where name = ${domain} and erasure is null
+          update ${tx.db.name('adm', 'key_domain')} set erasure = ${JSON.stringify(secret ?? null)}
+          where name = ${domain} and erasure is null and ${secret !== undefined}
         )
         delete from ${map} where ${among([...names.keys()])}`);
       for (const alias of [false, true]) {

@@ -5,7 +5,6 @@ import { keptIndexes } from './declared-indexes.js';
 import { keptChecks } from './kept-checks.js';
 import { keepProtection, mergedByName, successorOf } from './protection.js';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
-import { canWiden } from './widening.js';
 
 export interface EvolveOptions {
   /** Undeclared columns that a source brings, and that the caller asked to add. */
@@ -101,7 +100,7 @@ function merge(
   return isUnchanged ? next : { ...next, version: next.version + 1 };
 }
 
-/** The error advises a higher `revision` only if the definition would then be accepted. */
+/** The error advises a higher `revision` only if the definition would then be accepted, as far as that shows without its rows. */
 function outdated(stored: StoredTable, declared: Table): RedError {
   const raised = remedy.setting('revision', stored.revision + 1);
   const obstacles = [...incompatibilities(...stepBack(stored, declared))];
@@ -142,6 +141,13 @@ export function definitionText(table: StoredTable): string {
   const columns = table.columns.map(({ check: _, ...column }) => column);
   const checks = table.checks?.map((check) => ({ ...check, rule: undefined }));
   return canonicalJson({ ...table, columns, checks }) as string;
+}
+
+/** For a table that was changed without a definition. Definitions from before that change become outdated. */
+export function withOwnShape(table: StoredTable): StoredTable {
+  const { version, shapes, calendarZone, ...declared } = table;
+  const shape = digestOf({ ...declared, columns: table.columns.filter(({ undeclared }) => !undeclared) });
+  return shape === shapes.at(-1) ? table : { ...table, shapes: [...shapes, shape] };
 }
 
 function shapeOf(table: Table): string {
@@ -218,15 +224,13 @@ function* incompatibilities(stored: StoredTable, declared: Table): Generator<str
     yield `businessTime, events and validity cannot change; ${advice}`;
 
   for (const column of stored.columns) {
-    const { name, type } = column;
+    const { name } = column;
     const successor = successors.get(name);
     if (!successor) {
       if (column.undeclared || column.retired) continue;
       yield advise`the stored column "${name}" is not declared; declare it with ${remedy.setting('retired', true)}, or give its new name ${remedy.setting('renamedFrom')}`;
     } else if (successor.name !== name && successors.has(successor.name)) {
       yield `"${name}" cannot be renamed to "${successor.name}", which is stored too`;
-    } else if (successor.type !== type && !canWiden(type, successor.type, stored.key.includes(name))) {
-      yield `"${name}" is ${type}, which does not widen to ${successor.type}; add a new column and retire this one`;
     }
   }
 }

@@ -93,10 +93,19 @@ export function rangesOf(keys: readonly number[]): KeyRanges {
 
 /** Each key once, in order, from ranges that may overlap. */
 export function keysIn(ranges: KeyRanges): number[] {
-  const keys: number[] = [];
+  return keyBatches(ranges, Number.POSITIVE_INFINITY).next().value ?? [];
+}
+
+/** The same in batches, so that memory never holds them all. */
+export function* keyBatches(ranges: KeyRanges, size: number): Generator<number[], undefined> {
+  let keys: number[] = [];
   let done = 0;
   for (const [start, end] of ranges.toSorted((left, right) => left[0] - right[0])) {
-    for (done = Math.max(done, start); done < end; done++) keys.push(done);
+    for (done = Math.max(done, start); done < end; done++) {
+      if (keys.push(done) < size) continue;
+      yield keys;
+      keys = [];
+    }
   }
-  return keys;
+  if (keys.length > 0) yield keys;
 }

@@ -5,6 +5,7 @@ import { realignFields } from '../../delivery/realign-fields.js';
 import { replaceRejects } from '../../history/stored-rejects.js';
 import { placesInHeader } from '../../model/table/column-names.js';
 import { isPersonal } from '../../model/table/personal-columns.js';
+import { retypedColumns } from '../../model/table/retyped-columns.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
@@ -25,6 +26,10 @@ export function recheckDefinition(
   const layout = new RowLayout(next);
   const before = (name: string): StoredTable['columns'][number] | undefined =>
     previous?.columns[origins[layout.positionsOf([name])[0] as number] as number];
+  // In its new type, a text may be another key than before: `007` is then 7.
+  const hasRetypedKeys = retypedColumns(previous, next, origins).some(
+    ({ column, inKey }) => inKey || next.references.some(({ columns }) => columns.includes(column.name)),
+  );
   const hasNewReference = next.references.some(
     ({ table, columns }) =>
       !previous?.references.some(
@@ -39,22 +44,22 @@ export function recheckDefinition(
   const lostReference = (previous?.references.length ?? 0) > next.references.length;
 
   return withRecheck(tx, async () => {
-    if (!hasNewReference && !hasNewPersonalColumn && !lostReference) return;
+    if (!hasNewReference && !hasNewPersonalColumn && !lostReference && !hasRetypedKeys) return;
     const storage = storageOf(tx);
     if ((await storage.restriction.subjects()).size > 0) hideRestrictedLater(tx);
     if (hasNewReference) await adoptRules(tx);
     if (!previous) return;
-    if (hasNewReference) await updateMentions(tx, layout);
+    if (hasNewReference || hasRetypedKeys) await updateMentions(tx, layout, hasRetypedKeys);
     const erasedTables = await storage.ledger.erasedTables();
     if (await LedgerMatcher.open(tx, layout, erasedTables)) recheckKeysLater(tx, next.name, 'all');
   });
 }
 
 /**
- * After a reference was added, reads the rejects again for the parents that they mention. Staged records cannot be
+ * After a reference was added or a key retyped, reads the rejects again for the keys that they mention. Staged records cannot be
  * read again, so those that stored no row are removed.
  */
-async function updateMentions(tx: Transaction, layout: RowLayout): Promise<void> {
+async function updateMentions(tx: Transaction, layout: RowLayout, withOwnKey: boolean): Promise<void> {
   const { table } = layout;
   const stores = storageOf(tx).table(table);
   const readings = new Map((await stores.control.list({})).map(({ run, reading }) => [run, reading]));
@@ -67,7 +72,7 @@ async function updateMentions(tx: Transaction, layout: RowLayout): Promise<void>
     const reader = new MentionReader(layout, placesInHeader(table, reject.domain, header), valueFormat);
     const delivered = values.slice(0, reject.code === 'FIELD_COUNT' ? given.size : header.length);
     const rows = reader.rows(realignFields(reject.record, delivered, header.length, reader.places));
-    const own = reject.bsk === undefined ? undefined : layout.keyOf(rows[0] as string[]);
+    const own = reject.bsk === undefined || withOwnKey ? undefined : layout.keyOf(rows[0] as string[]);
     const mentions = [...new Set([...reject.mentions, ...reader.mentions(rows, own)])];
     return mentions.length > reject.mentions.length ? { ...reject, mentions } : [];
   });

@@ -1,8 +1,8 @@
-import { encodeFields, type MemoryTransaction } from '@red/core';
-import { compareText, decodeFields, undoablePut } from '@red/core/internal';
+import type { MemoryTransaction } from '@red/core';
+import { compareText, undoablePut } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
+import { reshapeRow } from '../../model/table/reshape-row.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { widenValue } from '../../model/table/widening.js';
 import type { Catalog, DefinitionChange } from '../ports/catalog.js';
 import { clear, MemoryTable, memoryState } from './memory-state.js';
 
@@ -40,16 +40,10 @@ export function memoryCatalog(tx: MemoryTransaction): Catalog {
 
 function reshapeRows(tx: MemoryTransaction, table: MemoryTable, change: DefinitionChange): void {
   const { previous, next, origins } = change;
-  const reshape = <Item extends { readonly row: string | undefined }>(item: Item): Item => {
-    if (item.row === undefined) return item;
-    const fields = decodeFields(item.row);
-    const values = next.columns.map(({ type }, position) => {
-      const origin = origins[position] as number;
-      const [value, before] = [fields[origin], previous?.columns[origin]];
-      return before && typeof value === 'string' ? widenValue(value, before.type, type, next.timeZone) : null;
-    });
-    return { ...item, row: encodeFields(values) };
-  };
+  const reshape = <Item extends { readonly row: string | undefined }>(item: Item): Item =>
+    item.row === undefined
+      ? item
+      : { ...item, row: reshapeRow(item.row, previous as StoredTable, next, origins) };
   for (const histories of table.histories.values())
     for (const [bsk, { versions, storedStatements }] of histories) {
       const reshaped = { versions: versions.map(reshape), storedStatements: storedStatements.map(reshape) };

@@ -54,6 +54,7 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
       return count;
     },
     runsShown: async () => [],
+    storeAllShown() {},
     storeShown() {},
     stopShowing() {},
   };

@@ -38,6 +38,8 @@ export interface StagingStore {
 
   /** The runs that have records which are shown from history. */
   runsShown(): Promise<number[]>;
+  /** Stores all records that are shown from history, and shows none from now on. */
+  storeAllShown(): void;
   /** Stores the run's shown records of these keys, before their versions change. Call `stopShowing` afterwards. */
   storeShown(run: number, keys: readonly number[]): void;
   /** From now on, no version of these keys counts as a record of the run. */

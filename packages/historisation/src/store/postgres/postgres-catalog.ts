@@ -1,6 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { asSeparateStatements, fixedStatement } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
+import { retypedColumns } from '../../model/table/retyped-columns.js';
 import { securedName } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { dropRelations } from '../../views/ddl/drop-relations.js';
@@ -24,7 +25,8 @@ import type { Catalog, DefinitionChange } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
 import { edition, ofLatestDefinition } from './key-select.js';
-import { dropTemplates, storeShown } from './shown-records.js';
+import { prepareRetyping } from './prepare-retyping.js';
+import { storeAllShown } from './shown-records.js';
 import { createLinks, createTables, relationsWithColumns } from './table-statements.js';
 
 /** The one widening after which a version no longer has the text that was delivered. */
@@ -83,10 +85,9 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       );
       const { versions, links, storedRecords } = relationsOf(db, next);
       const alterTables = async (): Promise<void> => {
-        if (previous && turnsDateIntoTimestamp(change)) {
-          storeShown(tx, previous, sql`true`);
-          dropTemplates(tx, previous, sql`true`);
-        }
+        if (previous && turnsDateIntoTimestamp(change)) storeAllShown(tx, previous);
+        if (previous && retypedColumns(previous, next, origins).length > 0)
+          await prepareRetyping(tx, previous, marts);
         const statements = previous ? alterColumns(db, change) : [createTables(db, next)];
         if (previous && newLinks) await dropRelations(tx, 'table', [links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));

@@ -8,7 +8,7 @@ import type { StagedFilter, StagingStore } from '../ports/staging-store.js';
 import { forChanging, forReading } from './citus/shards.js';
 import { copyLinesIn } from './copy-lines.js';
 import { isAt, recordLine } from './record-lines.js';
-import { dropTemplates, keysAsRanges, storeShown } from './shown-records.js';
+import { dropTemplates, keysAsRanges, storeAllShown, storeShown } from './shown-records.js';
 
 /** The `bsk` of a staged record whose key could not be read. NULL would belong to no shard. */
 const noKey = 0;
@@ -116,6 +116,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
       return rows.map(({ run }) => Number(run));
     },
 
+    storeAllShown: () => storeAllShown(tx, table),
     storeShown: (run, keys) => storeShown(tx, table, sql`run = ${run} and ${isAmong(keys)}`),
 
     stopShowing(run, keys) {

@@ -43,3 +43,9 @@ export function dropTemplates(tx: SqlTransaction, table: StoredTable, condition:
     update ${relationsOf(tx.db, table).control} set template = null, excluded_keys = null
     where staged and template is not null and ${condition}`);
 }
+
+/** Stores all shown records, before a change after which their versions may no longer have the delivered text. */
+export function storeAllShown(tx: SqlTransaction, table: StoredTable): void {
+  storeShown(tx, table, sql`true`);
+  dropTemplates(tx, table, sql`true`);
+}
