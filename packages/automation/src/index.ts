@@ -16,6 +16,7 @@ export type { Duration } from './calendar/schedule.js';
 export { type CopyOptions, type CopyReport, copyWarehouse } from './copy/copy-warehouse.js';
 export type { CopyProgress } from './copy/fill-target.js';
 export { defineWarehouse } from './definition/define-warehouse.js';
+export type { FailureHook, JobFailure } from './definition/failure-hook.js';
 export type { Job, Warehouse } from './definition/warehouse.js';
 export type {
   GroupMember,
@@ -32,10 +33,11 @@ export { type JobSearch, jobLog } from './status/job-log.js';
 export {
   type GroupStatus,
   type JobSummary,
+  type MartSummary,
   type Status,
   type StatusOptions,
   status,
-  type TableStatus,
 } from './status/status.js';
+export type { TableStatus } from './status/table-status.js';
 export type { JobLogEntry } from './storage/automation-store.js';
 export { startWorker, type Worker, type WorkerOptions } from './worker/start-worker.js';

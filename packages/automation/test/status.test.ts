@@ -90,7 +90,10 @@ onEveryAdapter('status', (open) => {
       tables: [item],
       sources: { feed: { table: item, source: () => rows } },
     });
-    const held = { job: 'feed', remedies: [{ kind: 'option', name: 'force', value: true }] };
+    const held = {
+      job: 'feed',
+      remedies: [{ kind: 'option', name: 'force' }, { kind: 'release' }, { name: 'hold' }],
+    };
     expect((await runJobs(db, warehouse)).jobs).toMatchObject([held]);
     const { tables, jobs } = await status(db, warehouse);
     expect([tables[0], jobs[0]]).toMatchObject([held, held]);

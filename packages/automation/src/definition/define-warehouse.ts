@@ -45,7 +45,7 @@ export function defineWarehouse<
   },
 ): Warehouse;
 export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
-  const { root, sources, mirrors, jobs, schedules, groups, ...given } = checkInput(
+  const { root, sources, mirrors, jobs, schedules, after, groups, ...given } = checkInput(
     definitionSchema,
     definition,
     subject,
@@ -65,11 +65,16 @@ export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
     { ...defaults, kind: 'housekeeping', name: 'housekeeping', schedule: '0 3 * * *' },
   ];
   const scheduleOf = new Map(Object.entries(schedules));
+  const afterOf = new Map(Object.entries(after));
   const warehouse: Warehouse = {
     ...given,
     kind: 'warehouse',
     root: root === undefined ? undefined : folderOf(root),
-    jobs: declared.map((job) => ({ ...job, schedule: scheduleOf.get(job.name) ?? job.schedule })),
+    jobs: declared.map((job) => ({
+      ...job,
+      schedule: scheduleOf.get(job.name) ?? job.schedule,
+      after: [...job.after, ...(afterOf.get(job.name) ?? [])],
+    })),
     groups: Object.entries(groups).map(([name, members]) => ({
       name,
       feeds: members.flatMap(({ table, domain }): Feed[] => {
@@ -81,7 +86,7 @@ export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
     })),
   };
 
-  const problems = [...new Set(warehouseProblems(warehouse, [...scheduleOf.keys()]))];
+  const problems = [...new Set(warehouseProblems(warehouse, { schedules, after }))];
   if (problems.length > 0) {
     throw new RedError('INVALID_DEFINITION', `${subject}: ${problems.join('; ')}. Nothing was changed.`, {
       details: { problems },

@@ -97,6 +97,8 @@ export const definitionSchema = z.strictObject({
   erasure: z.array(z.looseObject({ table })).default([]),
   jobs: z.record(name, z.strictObject({ ...jobShape, run: code })).default({}),
   schedules: z.record(name, scheduleSchema).default({}),
+  after: z.record(name, z.array(name)).default({}),
+  onFailure: code.optional(),
   groups: z
     .record(
       name,

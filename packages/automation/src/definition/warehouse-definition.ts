@@ -8,6 +8,7 @@ import type { GrantRequest, Mart } from '@red/security-views';
 import type { CalendarDefinition } from '../calendar/calendar.js';
 import type { Expectation } from '../calendar/expectation.js';
 import type { Duration } from '../calendar/schedule.js';
+import type { FailureHook } from './failure-hook.js';
 
 /** What the `run` function of a job, and the `source` function of a source, are called with. */
 export interface JobContext {
@@ -118,6 +119,10 @@ export interface WarehouseDefinition {
   readonly jobs?: Readonly<Record<string, TaskDefinition>> | undefined;
   /** Schedules by job name. This is how marts and `housekeeping` get one. */
   readonly schedules?: Readonly<Record<string, string>> | undefined;
+  /** By job name, further jobs that run first. This is how a mart comes after a job that checks its data. */
+  readonly after?: Readonly<Record<string, readonly string[]>> | undefined;
+  /** Called for each failure of a job, by whichever worker or `runJobs` meets it. No job waits for it. */
+  readonly onFailure?: FailureHook | undefined;
   /** Named sets of tables, for `status`, `waitFor` and grants. */
   readonly groups?: Readonly<Record<string, readonly GroupMember[]>> | undefined;
   readonly calendar?: CalendarDefinition | undefined;

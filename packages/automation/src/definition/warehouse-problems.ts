@@ -17,8 +17,11 @@ function* repeated(what: string, names: readonly string[]): Generator<string> {
     if (names.indexOf(name) < index) yield `there are two ${what} "${name}"`;
 }
 
-/** Finds contradictions between the parts of a definition. `scheduled` are the job names in its `schedules`. */
-export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly string[]): Generator<string> {
+/** Finds contradictions between the parts of a definition. `byJob` has its settings that are given by the names of jobs. */
+export function* warehouseProblems(
+  warehouse: Warehouse,
+  byJob: Readonly<Record<string, object>>,
+): Generator<string> {
   const { tables, jobs, groups } = warehouse;
   yield* repeated('tables named', tables.map(nameOf));
   yield* repeated('marts named', warehouse.marts.map(nameOf));
@@ -48,7 +51,11 @@ export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly str
   }
 
   const isJob = (name: string): boolean => jobs.some((job) => job.name === name);
-  for (const name of scheduled) if (!isJob(name)) yield `schedules names "${name}", which is no job`;
+  for (const [setting, given] of Object.entries(byJob))
+    for (const name of Object.keys(given).filter((each) => !isJob(each))) {
+      const isView = warehouse.marts.some((mart) => mart.name === name);
+      yield `${setting} names "${name}", which is no job${isView ? ', since that mart is not materialised' : ''}`;
+    }
   for (const job of jobs) {
     for (const name of job.after)
       if (!isJob(name)) yield `job "${job.name}" comes after "${name}", which is no job`;

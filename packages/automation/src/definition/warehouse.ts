@@ -7,6 +7,7 @@ import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
 import { businessDay, type Calendar, everyDay } from '../calendar/calendar.js';
 import type { Expectation } from '../calendar/expectation.js';
+import type { FailureHook } from './failure-hook.js';
 import type {
   FileSettings,
   FolderSettings,
@@ -88,6 +89,7 @@ export interface Warehouse {
   readonly applications?: readonly string[] | undefined;
   readonly automaticChanges: boolean;
   readonly jobLogDays: number;
+  readonly onFailure?: FailureHook | undefined;
 }
 
 export function isWarehouse(given: unknown): given is Warehouse {

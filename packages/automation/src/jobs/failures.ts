@@ -6,7 +6,13 @@ import type { Failure } from './job-outcome.js';
 export function storableFailure(error: unknown): Failure {
   if (error instanceof RedError) {
     const { code, message, remedies } = error;
-    return { code, message, ...(remedies.length > 0 && { remedies }) };
+    const { checks } = error.details;
+    return {
+      code,
+      message,
+      ...(remedies.length > 0 && { remedies }),
+      ...(Array.isArray(checks) && { checks }),
+    };
   }
   const type = isError(error) ? error.constructor.name : typeof error;
   return { code: 'APPLICATION_ERROR', message: `The job failed with ${type}.` };

@@ -7,6 +7,8 @@ export interface Failure {
   readonly message: string;
   /** What the message advises, if anything. */
   readonly remedies?: readonly Remedy[];
+  /** The names of the table's checks that failed, if any did. */
+  readonly checks?: readonly string[];
 }
 
 /** One load that a job made, skipped or tried. */

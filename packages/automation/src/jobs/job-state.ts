@@ -1,10 +1,10 @@
-import type { Remedy } from '@red/core';
+import type { Database, Remedy } from '@red/core';
 import { nextDueTime } from '../calendar/schedule.js';
 import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
 import type { AttemptResult } from './attempt.js';
 import type { JobStatus } from './job-outcome.js';
-import type { Lease } from './lease.js';
+import { isAlive, type Lease } from './lease.js';
 
 /** A job's row in `adm.job`. Instants are milliseconds by the database's clock. */
 export interface JobState {
@@ -48,6 +48,11 @@ export function isWatched(job: Job): boolean {
 
 export function isDue({ dueAt }: JobState, now: number): boolean {
   return dueAt !== undefined && dueAt <= now;
+}
+
+/** Whether work that waits for the job is no cause for concern: the job is running, or its next scheduled time is still ahead. */
+export function isOnTime(db: Database, state: JobState, now: number): boolean {
+  return state.lease ? isAlive(db, state.lease, now) : state.schedule !== undefined && !isDue(state, now);
 }
 
 /** Takes the lease and moves `dueAt` past now, so that all scheduled times that were missed count as one. */
@@ -115,7 +120,26 @@ export function failedAncestor(
   return [...ancestors].find((name) => states.get(name)?.lastStatus === 'failed');
 }
 
-/** A job waits only for ancestors that fell due no later than it did, so that a busy ancestor cannot starve it. */
+/** Whether a worker refreshes this mart as soon as it is stale and the jobs in its `after` have passed the new data. */
+export function isGuarded(job: Job): boolean {
+  return job.kind === 'mart' && job.after.length > 0 && isWatched(job);
+}
+
+/** A run that has made a mart stale. */
+export interface NewData {
+  readonly at: number;
+  readonly byJob: boolean;
+}
+
+/** What is written by hand while a job runs counts as that job's own work, or one that writes would run for ever. */
+export function hasNotSeen({ lease, lastEndedAt = 0 }: JobState, { at, byJob }: NewData): boolean {
+  return lease ? byJob && at > lease.startedAt : at > lastEndedAt;
+}
+
+/**
+ * A job waits only for ancestors that fell due no later than it did, so that a busy ancestor cannot starve it. A guarded
+ * mart waits for later ones too, or it would show data that its checks have not seen.
+ */
 export function mayStart(node: JobNode, states: ReadonlyMap<string, JobState>, now: number): boolean {
   const state = states.get(node.job.name);
   if (!state || state.lease || !isDue(state, now) || failedAncestor(node, states)) return false;
@@ -124,6 +148,6 @@ export function mayStart(node: JobNode, states: ReadonlyMap<string, JobState>, n
     if (!ancestor || isContinuous(ancestor)) return true;
     const { lease, dueAt } = ancestor;
     const since = lease ? (lease.dueSince ?? lease.startedAt) : dueAt;
-    return since === undefined || since > (state.dueAt as number);
+    return since === undefined || since > (isGuarded(node.job) ? now : (state.dueAt as number));
   });
 }

@@ -6,18 +6,25 @@ import type { LandedFile } from '../storage/automation-store.js';
 import { isSetAside } from './decide-load.js';
 import { loadsOfName } from './earlier-loads.js';
 
-/** The last file, in load order, that is set aside and that nobody has loaded by hand since. */
+/** The files that are set aside and that nobody has loaded by hand since, the last in load order first. */
+export async function* filesSetAside(
+  db: Database,
+  job: FolderJob,
+  files: readonly LandedFile[],
+): AsyncGenerator<LandedFile> {
+  const setAside = files.filter(isSetAside).sort((left, right) => compareText(left.position, right.position));
+  for (const file of setAside.reverse()) {
+    const loads = await loadsOfName(db, job, file.name);
+    if (!loads.some(({ status, checksum }) => status === 'done' && checksum === file.checksum)) yield file;
+  }
+}
+
 export async function findLastSetAside(
   db: Database,
   job: FolderJob,
   files: readonly LandedFile[],
 ): Promise<LandedFile | undefined> {
-  const setAside = files.filter(isSetAside).sort((left, right) => compareText(left.position, right.position));
-  for (const file of setAside.reverse()) {
-    const loads = await loadsOfName(db, job, file.name);
-    if (!loads.some(({ status, checksum }) => status === 'done' && checksum === file.checksum)) return file;
-  }
-  return undefined;
+  return (await filesSetAside(db, job, files).next()).value;
 }
 
 export function setAsideReason({

@@ -16,6 +16,7 @@ export interface LockedJobs {
   readonly now: number;
   readonly states: ReadonlyMap<string, JobState>;
   put(state: JobState): Promise<void>;
+  onCommit(callback: () => void): void;
   /** With `staysDue`, this run does not count as the scheduled one. That is for a run with a date of its own. */
   takeLease(job: Job, staysDue: boolean): Promise<Lease>;
 }
@@ -43,26 +44,30 @@ export function withLockedJobs<T>(
       await put(state);
       return state.lease as Lease;
     }
-    return work({ store, now, states, put, takeLease });
+    return work({ store, now, states, put, takeLease, onCommit: (callback) => tx.onCommit(callback) });
   });
 }
 
 /** Call it before taking a lease. It refuses an outdated definition, and releases the leases of dead workers. */
-export async function prepareToLease({ db, warehouse, applied }: Runner, jobs: LockedJobs): Promise<void> {
+export async function prepareToLease(
+  { db, warehouse, applied, alerts }: Runner,
+  jobs: LockedJobs,
+): Promise<void> {
   const { store, states, now } = jobs;
   if ((await store.applied())?.digest !== applied.digest) throw definitionOutdated();
   for (const job of warehouse.jobs) {
     const state = states.get(job.name);
     if (!state?.lease || isAlive(db, state.lease, now)) continue;
     const message = 'Its worker ended or fell silent before the job was finished.';
-    await store.appendLog({
+    const outcome = {
       ...outcomeWithoutWork(job.name, 'failed', message, now),
       attempts: 1,
       startedAt: new Date(state.lease.startedAt).toISOString(),
       error: { code: 'WORKER_DIED', message },
-      worker: workerName(state.lease),
-    });
+    };
+    await store.appendLog({ ...outcome, worker: workerName(state.lease) });
     await jobs.put(afterWorkerDied(state, job, message, now));
+    jobs.onCommit(() => alerts.send(outcome));
   }
 }
 

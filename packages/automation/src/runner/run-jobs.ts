@@ -78,17 +78,20 @@ export async function runJobs(
     outcomes.set(node.job.name, others?.then(() => inOrder(node)) ?? inOrder(node));
   }
   const jobs = (await Promise.all(outcomes.values())).filter((outcome) => outcome !== undefined);
-  return reportOf(jobs);
+  return reportOf(runner, jobs);
 }
 
-function reportOf(jobs: readonly JobOutcome[]): RunReport {
+async function reportOf({ alerts }: Runner, jobs: readonly JobOutcome[]): Promise<RunReport> {
+  await alerts.sent();
   return { ok: jobs.every(({ status }) => status === 'done' || status === 'idle'), jobs };
 }
 
 /** The job ends as after any load, so the jobs after it are no longer blocked, and a worker runs them. */
 async function releaseHeldRun(runner: Runner, run: number, options: RunOptions): Promise<RunReport> {
   const { job, release, businessDate } = await planRelease(runner, run, options);
-  return reportOf([(await runOnce(runner, job, { ...options, businessDate }, release)) as JobOutcome]);
+  return reportOf(runner, [
+    (await runOnce(runner, job, { ...options, businessDate }, release)) as JobOutcome,
+  ]);
 }
 
 function notRun(runner: Runner, job: Job, status: JobStatus, reason: string, error?: Failure): JobOutcome {

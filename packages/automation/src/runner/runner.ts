@@ -3,6 +3,7 @@ import { callbackOption, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
 import { type Duration, durationSchema } from '../calendar/schedule.js';
+import type { FailureHook } from '../definition/failure-hook.js';
 import type { JobNode } from '../definition/job-graph.js';
 import { checkWarehouse, type FolderJob, type Warehouse } from '../definition/warehouse.js';
 import type { JobEvent } from '../jobs/job-outcome.js';
@@ -10,6 +11,7 @@ import type { LandingFolder } from '../landing/scan-folder.js';
 import { WriteTracker } from '../landing/write-tracker.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
 import { readJobGraph } from '../storage/read-marts.js';
+import { FailureAlerts } from './failure-alerts.js';
 
 export interface RunnerOptions {
   /** Only the jobs with these names. */
@@ -21,6 +23,8 @@ export interface RunnerOptions {
   readonly signal?: AbortSignal | undefined;
   /** Called as jobs start, load and end. Errors that it throws are ignored. */
   readonly onEvent?: ((event: JobEvent) => void) | undefined;
+  /** Called for each failure, as is the warehouse's own `onFailure`. No job waits for it. */
+  readonly onFailure?: FailureHook | undefined;
 }
 
 export const runnerShape = {
@@ -29,6 +33,7 @@ export const runnerShape = {
   takeoverAfter: durationSchema.pipe(z.number().min(100)).default(60_000),
   signal: signalOption,
   onEvent: callbackOption,
+  onFailure: callbackOption,
 };
 
 /** What the jobs of one worker, or of one call of `runJobs`, share. */
@@ -38,6 +43,7 @@ export interface Runner {
   readonly applied: AppliedDefinition;
   readonly graph: readonly JobNode[];
   readonly takeoverAfter: number;
+  readonly alerts: FailureAlerts;
   emit(event: JobEvent): void;
   folder(job: FolderJob): LandingFolder;
 }
@@ -45,21 +51,26 @@ export interface Runner {
 export async function openRunner(
   db: Database,
   warehouse: Warehouse,
-  { takeoverAfter, signal, onEvent }: RunnerOptions & { readonly takeoverAfter: number },
+  { takeoverAfter, signal, onEvent, onFailure }: RunnerOptions & { readonly takeoverAfter: number },
 ): Promise<Runner> {
   checkWarehouse(warehouse);
   const applied = await ensureApplied(db, warehouse, signal);
   const folders = new Map<FolderJob, LandingFolder>();
+  const hooks = [warehouse.onFailure, onFailure].filter((hook) => hook !== undefined);
+  const alerts = new FailureAlerts(hooks, (error) => emit({ type: 'error', error }));
+  function emit(event: JobEvent): void {
+    if (event.type === 'ended') alerts.send(event.outcome);
+    // An error in the listener must not end a job without releasing its lease.
+    (async () => onEvent?.(event))().catch(() => {});
+  }
   return {
     db,
     warehouse,
     applied,
     graph: await readJobGraph(db, warehouse),
     takeoverAfter,
-    emit(event) {
-      // An error in the listener must not end a job without releasing its lease.
-      (async () => onEvent?.(event))().catch(() => {});
-    },
+    alerts,
+    emit,
     folder(job) {
       const { version } = applied;
       const folder = folders.get(job) ?? { db, warehouse, job, version, writes: new WriteTracker(job.quiet) };

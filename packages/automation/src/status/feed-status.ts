@@ -1,9 +1,10 @@
 import type { Remedy } from '@red/core';
 import { addDays, businessDay, type Calendar, isWorkingDay } from '../calendar/calendar.js';
 import { dueDate, type Expectation } from '../calendar/expectation.js';
+import { daysBetween, usualRhythm } from './usual-rhythm.js';
 
 /** From best to worst. */
-const states = ['up to date', 'missing dates', 'late', 'held', 'failed'] as const;
+const states = ['up to date', 'files waiting', 'missing dates', 'late', 'held', 'failed'] as const;
 /** The state of a table or a group. A group has the worst state of its members. */
 export type State = (typeof states)[number];
 
@@ -16,8 +17,12 @@ export interface FeedProblem extends Pick<FeedStatus, 'remedies' | 'job'> {
 export interface FeedFacts {
   /** The business days that have a delivery which has not been reversed. Future days do not count. */
   readonly dates: Iterable<string>;
-  /** Unset, one delivery at any time will do. With `false` none is needed. */
+  /** Unset, deliveries are expected about as often as they have come so far. With `false` none is needed. */
   readonly expect?: Expectation | false | undefined;
+  /** The day on which the last date was loaded. Without `expect`, a feed that runs days behind is then not late for that. */
+  readonly lastArrival?: string | undefined;
+  /** How many files have arrived that no job is about to load. */
+  readonly waitingFiles?: number | undefined;
   /** A held or failed load that has not been put right. */
   readonly trouble?: FeedProblem | undefined;
 }
@@ -42,7 +47,7 @@ const maxLookBackDays = 366;
 /** Works out the status of a table in one domain at an instant. It reads no database. */
 export function feedStatus(
   calendar: Calendar,
-  { dates, expect, trouble }: FeedFacts,
+  { dates, expect, trouble, lastArrival = '', waitingFiles = 0 }: FeedFacts,
   at: Date | number,
 ): FeedStatus {
   const today = businessDay(calendar, at);
@@ -66,6 +71,23 @@ export function feedStatus(
   if (lastDate === undefined && expect === undefined) {
     const reason = all.length > 0 ? 'Only future dates are loaded.' : 'Nothing is loaded yet.';
     return { ...facts, state: 'late', reason };
+  }
+  const rhythm = expect === undefined ? usualRhythm(sorted) : undefined;
+  if (
+    rhythm &&
+    lastDate &&
+    daysBetween(lastArrival > lastDate ? lastArrival : lastDate, today) > rhythm.maxSilence
+  ) {
+    const usually = rhythm.gap === 1 ? 'every day' : `at least every ${rhythm.gap} days`;
+    return {
+      ...facts,
+      state: 'late',
+      reason: `It has gone quiet: it usually has a delivery ${usually}, and has none after ${lastDate}.`,
+    };
+  }
+  if (newest === undefined && waitingFiles > 0) {
+    const files = waitingFiles === 1 ? 'A file has' : `${waitingFiles} files have`;
+    return { ...facts, state: 'files waiting', reason: `${files} arrived that no job has loaded yet.` };
   }
   if (newest === undefined) return { ...facts, state: 'up to date' };
   if (newest > (lastDate ?? ''))

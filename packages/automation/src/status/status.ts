@@ -2,32 +2,20 @@ import type { Database, Remedy } from '@red/core';
 import { checkInput, dateOption } from '@red/core/internal';
 import { storedTables } from '@red/historisation';
 import { type MirrorStatus, mirrorStatus } from '@red/mirror';
+import { martStatus } from '@red/security-views';
 import { z } from 'zod';
 import { businessDay } from '../calendar/calendar.js';
 import type { JobNode } from '../definition/job-graph.js';
-import {
-  calendarOf,
-  checkWarehouse,
-  type Feed,
-  feedsOf,
-  sourcesOf,
-  type Warehouse,
-} from '../definition/warehouse.js';
+import { calendarOf, checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import type { JobStatus } from '../jobs/job-outcome.js';
-import { failedAncestor, isDue, type JobState } from '../jobs/job-state.js';
+import { failedAncestor, isDue, isOnTime, type JobState } from '../jobs/job-state.js';
 import { isAlive } from '../jobs/lease.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
-import { readJobGraph } from '../storage/read-marts.js';
+import { readJobGraph, readMarts } from '../storage/read-marts.js';
 import { withStore } from '../storage/store-of.js';
-import { commonDates, deliveredDates, expectationOf, withoutFuture } from './complete-dates.js';
-import { type FeedStatus, feedStatus, type State, worstState } from './feed-status.js';
-import { findProblem, recentLoads } from './find-problem.js';
-
-/** The status of one table in one domain. */
-export interface TableStatus extends Feed, FeedStatus {
-  /** The id of its last load, whether or not that succeeded. */
-  readonly lastRun?: number | undefined;
-}
+import { commonDates, withoutFuture } from './complete-dates.js';
+import { type State, worstState } from './feed-status.js';
+import { type JudgedFeed, judgeTable, type TableStatus } from './table-status.js';
 
 /** The status of a group of tables. */
 export interface GroupStatus {
@@ -37,6 +25,14 @@ export interface GroupStatus {
   readonly tables: readonly string[];
   /** The latest date, up to today, for which every member has a delivery. */
   readonly completeFor?: string | undefined;
+}
+
+/** Whether a materialised mart has the data of its tables. */
+export interface MartSummary {
+  readonly mart: string;
+  readonly state: 'up to date' | 'stale';
+  readonly refreshedAt?: string | undefined;
+  readonly reason?: string | undefined;
 }
 
 /** What a job is doing now, and how it last ended. */
@@ -54,13 +50,17 @@ export interface JobSummary {
 
 /** The result of `status`. */
 export interface Status {
-  /** Every table and mirror is up to date, and no job has failed. */
+  /**
+   * Every table, mart and mirror is up to date, and no job has failed. A file may wait for a minute, and a mart may be stale
+   * while its job runs or is scheduled for later.
+   */
   readonly ok: boolean;
   readonly at: string;
   readonly businessDate: string;
   /** One for each table and domain. */
   readonly tables: readonly TableStatus[];
   readonly groups: readonly GroupStatus[];
+  readonly marts: readonly MartSummary[];
   readonly jobs: readonly JobSummary[];
   /** Each as it last measured itself. */
   readonly mirrors: readonly MirrorStatus[];
@@ -76,7 +76,7 @@ const optionsSchema = z.strictObject({
   at: z.union([dateOption, z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
 });
 
-/** Reports whether tables, groups and jobs are up to date. Without a definition it covers the stored tables. */
+/** Reports whether tables, groups, marts and jobs are up to date. Without a definition it covers the stored tables. */
 export async function status(
   db: Database,
   warehouse?: Warehouse,
@@ -88,21 +88,19 @@ export async function status(
   const jobStates = (await migrateIfInstalled(db)) ? await withStore(db, (store) => store.jobs()) : [];
   const states = new Map(jobStates.map((state) => [state.name, state]));
 
-  const feeds: { status: TableStatus; dates: ReadonlySet<string> }[] = [];
-  for (const table of warehouse?.tables ?? stored) {
-    const calendar = calendarOf(warehouse, table);
-    const delivered = stored.some(({ name }) => name === table.name)
-      ? await deliveredDates(db, table, calendar)
-      : undefined;
-    for (const feed of feedsOf(table)) {
-      const dates = delivered?.get(feed.domain) ?? new Set<string>();
-      const loads = await recentLoads(db, feed);
-      const trouble = await findProblem(db, loads, warehouse ? sourcesOf(warehouse, feed) : [], states);
-      const expect = warehouse && expectationOf(warehouse, feed);
-      const judged = feedStatus(calendar, { dates, expect, trouble }, at);
-      feeds.push({ status: { ...feed, ...judged, lastRun: loads[0]?.id }, dates });
-    }
-  }
+  const now = await withStore(db, (store) => store.now());
+  const mirrors = await mirrorStatus(db);
+  const context = {
+    db,
+    warehouse,
+    stored,
+    states,
+    at,
+    now,
+    mirrored: mirrors.flatMap(({ tables }) => tables),
+  };
+  const feeds: JudgedFeed[] = [];
+  for (const table of warehouse?.tables ?? stored) feeds.push(...(await judgeTable(context, table)));
 
   const groups = (warehouse?.groups ?? []).map((group): GroupStatus => {
     const members = feeds.filter(({ status }) =>
@@ -117,22 +115,47 @@ export async function status(
     };
   });
 
-  const now = await withStore(db, (store) => store.now());
   const graph = warehouse ? await readJobGraph(db, warehouse) : [];
   const jobs = graph.map((node) => summarise(db, node, states, now));
-  const tables = feeds.map((feed) => feed.status);
-  const mirrors = await mirrorStatus(db);
+  const marts = await summariseMarts(db, warehouse, jobs);
+  const isAwaited = ({ mart }: MartSummary): boolean => {
+    const state = states.get(mart);
+    return state !== undefined && isOnTime(db, state, now);
+  };
   return {
     ok:
-      [...tables, ...mirrors].every(({ state }) => state === 'up to date') &&
+      feeds.every(({ ok }) => ok) &&
+      mirrors.every(({ state }) => state === 'up to date') &&
+      marts.every((mart) => mart.state === 'up to date' || isAwaited(mart)) &&
       jobs.every(({ state }) => state !== 'failed'),
     at: at.toISOString(),
     businessDate: businessDay(calendarOf(warehouse), at),
-    tables,
+    tables: feeds.map((feed) => feed.status),
     groups,
+    marts,
     jobs,
     mirrors,
   };
+}
+
+async function summariseMarts(
+  db: Database,
+  warehouse: Warehouse | undefined,
+  jobs: readonly JobSummary[],
+): Promise<MartSummary[]> {
+  // Asking for the marts of a warehouse that has none would install their format.
+  const all = (await readMarts(db)).length > 0 ? await martStatus(db) : [];
+  return all
+    .filter(
+      ({ name, materialised }) =>
+        materialised && (warehouse?.marts.some((mart) => mart.name === name) ?? true),
+    )
+    .map(({ name, stale, staleBecause, refresh }) => {
+      const job = jobs.find((each) => each.job === name);
+      const blocked = job?.state === 'blocked' ? ` ${job.reason}` : '';
+      const reason = stale ? `Stale because of: ${staleBecause.join(', ')}.${blocked}` : undefined;
+      return { mart: name, state: stale ? 'stale' : 'up to date', refreshedAt: refresh?.at, reason };
+    });
 }
 
 function summarise(

@@ -1,8 +1,8 @@
 import type { JobNode } from '../definition/job-graph.js';
-import type { Job } from '../definition/warehouse.js';
-import { isContinuous, isWatched, type JobState, mayStart } from '../jobs/job-state.js';
+import type { Job, Warehouse } from '../definition/warehouse.js';
+import { hasNotSeen, isContinuous, isWatched, type JobState, mayStart } from '../jobs/job-state.js';
 import type { Lease } from '../jobs/lease.js';
-import type { LockedJobs } from '../runner/locked-jobs.js';
+import { type LockedJobs, makeDue } from '../runner/locked-jobs.js';
 import type { Watcher } from './watcher.js';
 
 export interface LeasedJob {
@@ -20,6 +20,7 @@ const sameArrivalWindow = 2000;
  */
 export async function leaseDueJobs(
   jobs: LockedJobs,
+  warehouse: Warehouse,
   nodes: readonly JobNode[],
   watcher: Watcher,
   capacity: number | undefined,
@@ -32,6 +33,12 @@ export async function leaseDueJobs(
     if (doneDates) await jobs.put({ ...stateOf(job), doneDates });
     const state = stateOf(job);
     const hasWork = watcher.hasWork(job, state);
+    // A load by hand triggers no job, so the mart itself has its checks run.
+    const newData = watcher.takeNewData(job);
+    await makeDue(
+      jobs,
+      checksOf(job, warehouse).filter((check) => newData.some((data) => hasNotSeen(stateOf(check), data))),
+    );
     if (hasWork && state.dueAt === undefined) await jobs.put({ ...state, dueAt: jobs.now });
     // Its date has been run by hand, or reversed. If the job stayed due, the jobs after it would wait for ever.
     else if (!hasWork && job.waitFor !== undefined && state.dueAt !== undefined)
@@ -56,4 +63,11 @@ export async function leaseDueJobs(
     leased.push({ job, businessDate, lease: await jobs.takeLease(job, false) });
   }
   return leased;
+}
+
+/** Your own jobs that a mart comes after, unless a schedule or a group decides when they run. */
+function checksOf({ after }: Job, { jobs }: Warehouse): Job[] {
+  return jobs.filter(
+    (job) => after.includes(job.name) && job.kind === 'task' && job.schedule === undefined && !isWatched(job),
+  );
 }

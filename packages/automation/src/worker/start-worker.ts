@@ -75,6 +75,7 @@ export async function startWorker(
         const capacity = given.concurrency - [...running.values()].filter((job) => !isContinuous(job)).length;
         const leased = await leaseDueJobs(
           jobs,
+          warehouse,
           nodes,
           watcher,
           stopping.signal.aborted ? undefined : capacity,
@@ -96,7 +97,9 @@ export async function startWorker(
   }
   loop = repeat(startDueJobs, stopping.signal);
 
-  const finished = loop.ended.then(() => Promise.all([watcher.ended, ...running.keys()]));
+  const finished = loop.ended
+    .then(() => Promise.all([watcher.ended, ...running.keys()]))
+    .then(() => runner.alerts.sent());
   const ended = Promise.race([finished, once(ending.signal, 'abort')]).then(() => ending.abort());
 
   async function stop(settings: { readonly timeout?: Duration | undefined } = {}): Promise<void> {

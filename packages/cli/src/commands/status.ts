@@ -1,10 +1,10 @@
 import { status } from '@red/automation';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { byLines } from '../output/print-listing.js';
-import { statusListings } from '../output/status-listings.js';
+import { countsOf, countTitles, statusListings } from '../output/status-listings.js';
 import type { Session } from '../session/session.js';
 
-const csvHeader = ['kind', 'name', 'domain', 'state', 'last_date', 'due', 'reason'];
+const csvHeader = ['kind', 'name', 'domain', 'state', 'last_date', 'due', 'reason', ...countTitles];
 
 export async function showStatus(session: Session, { at }: { readonly at?: string }): Promise<ExitCode> {
   const db = await session.openToChange();
@@ -17,14 +17,30 @@ export async function showStatus(session: Session, { at }: { readonly at?: strin
       await session.print(byLines(header, rows));
     }
   } else {
-    const { tables, groups, jobs, mirrors } = worded;
+    const { tables, groups, marts, jobs, mirrors } = worded;
     const lines = [
-      ...tables.map((of) => ['table', of.table, of.domain, of.state, of.lastDate, of.dueDate, of.reason]),
+      ...tables.map((of) => [
+        'table',
+        of.table,
+        of.domain,
+        of.state,
+        of.lastDate,
+        of.dueDate,
+        of.reason,
+        ...countsOf(of),
+      ]),
       ...groups.map((of) => ['group', of.group, null, of.state, of.completeFor, null, null]),
+      ...marts.map((of) => ['mart', of.mart, null, of.state, of.refreshedAt, null, of.reason]),
       ...jobs.map((of) => ['job', of.job, null, of.state, null, of.dueAt, of.reason]),
       ...mirrors.map((of) => ['mirror', of.mirror, null, of.state, of.lastChangeAt, null, of.reason]),
     ];
-    await session.printResult(found, byLines(csvHeader, lines));
+    await session.printResult(
+      found,
+      byLines(
+        csvHeader,
+        lines.map((line) => csvHeader.map((_, column) => line[column] ?? null)),
+      ),
+    );
   }
   return found.ok ? exitCodes.done : exitCodes.attention;
 }

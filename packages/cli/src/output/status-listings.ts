@@ -1,9 +1,18 @@
-import type { Status } from '@red/automation';
+import type { Status, TableStatus } from '@red/automation';
 import { describeInstant, describeNames, formatCount } from './describe-values.js';
 
 interface StatusListing {
   readonly header: readonly string[];
   readonly rows: readonly (readonly (string | undefined)[])[];
+}
+
+type TableCounts = Pick<TableStatus, 'warnings' | 'missingReferences' | 'unloadedFiles'>;
+
+export const countTitles: readonly string[] = ['warnings', 'missing_references', 'unloaded_files'];
+
+/** In the order of `countTitles`. */
+export function countsOf({ warnings, missingReferences, unloadedFiles }: TableCounts): number[] {
+  return [warnings, missingReferences, unloadedFiles];
 }
 
 export function mirrorListing(mirrors: Status['mirrors']): StatusListing {
@@ -17,19 +26,32 @@ export function mirrorListing(mirrors: Status['mirrors']): StatusListing {
   };
 }
 
-/** The status of tables, groups, jobs and mirrors as a listing each, without the columns that are empty. */
-export function statusListings({ tables, groups, jobs, mirrors }: Status): StatusListing[] {
+/** The status of tables, groups, marts, jobs and mirrors as a listing each, without the columns that are empty. */
+export function statusListings({ tables, groups, marts, jobs, mirrors }: Status): StatusListing[] {
   const listings: StatusListing[] = [
     {
-      header: ['table', 'domain', 'state', 'last_date', 'due_date', 'last_run', 'reason'],
-      rows: tables.map(({ table, domain, state, lastDate, dueDate, lastRun, reason }) => [
+      header: ['table', 'domain', 'state', 'last_date', 'due_date', 'last_run', ...countTitles, 'reason'],
+      rows: tables.map(({ table, domain, state, lastDate, dueDate, lastRun, reason, ...counts }) => [
         ...[table, domain === 'default' ? undefined : domain, state, lastDate, dueDate],
-        ...[lastRun?.toString(), reason],
+        ...[
+          lastRun?.toString(),
+          ...countsOf(counts).map((count) => (count > 0 ? formatCount(count) : undefined)),
+          reason,
+        ],
       ]),
     },
     {
       header: ['group', 'state', 'complete_for', 'tables'],
       rows: groups.map((each) => [each.group, each.state, each.completeFor, describeNames(each.tables)]),
+    },
+    {
+      header: ['mart', 'state', 'refreshed', 'reason'],
+      rows: marts.map(({ mart, state, refreshedAt, reason }) => [
+        mart,
+        state,
+        refreshedAt && describeInstant(refreshedAt),
+        reason,
+      ]),
     },
     {
       header: ['job', 'state', 'schedule', 'due', 'last_time', 'reason'],

@@ -1,3 +1,4 @@
+import type { TableStatus } from '@red/automation';
 import { runCounts, runWork } from '../output/describe-runs.js';
 import { countOf, describeInstant, formatCount } from '../output/describe-values.js';
 import { statusListings } from '../output/status-listings.js';
@@ -62,6 +63,14 @@ function tiles({ status, runs, hasOlderRuns, rejects }: ReportFacts): Markup {
   ).size;
   const stopped = runs.filter((run) => run.status === 'failed' || run.status === 'held').length;
   const rejected = rejects.reduce((sum, { count }) => sum + count, 0);
+  const total = (count: (table: TableStatus) => number): number =>
+    status.tables.reduce((sum, table) => sum + count(table), 0);
+  const concerns: [count: number, label: string][] = [
+    [total(({ warnings }) => warnings), 'warnings of the latest loads'],
+    [total(({ missingReferences }) => missingReferences), 'missing references'],
+    [status.marts.filter(({ state }) => state === 'stale').length, 'stale marts'],
+    [total(({ unloadedFiles }) => unloadedFiles), 'unloaded files'],
+  ];
   const tile = (value: string, label: string, tone: string | false): Markup =>
     markup`<div><b class="${tone}">${value}</b>${label}</div>`;
   return markup`<div class="tiles">${[
@@ -69,6 +78,9 @@ function tiles({ status, runs, hasOlderRuns, rejects }: ReportFacts): Markup {
     tile(formatCount(runs.length), hasOlderRuns ? 'latest runs; older ones are left out' : 'runs', false),
     tile(formatCount(stopped), 'of them failed or held', stopped > 0 && 'failed'),
     tile(formatCount(rejected), 'open rejects', rejected > 0 && 'held'),
+    ...concerns
+      .filter(([count]) => count > 0)
+      .map(([count, label]) => tile(formatCount(count), label, 'late')),
   ]}</div>`;
 }
 

@@ -36,7 +36,7 @@ time, .badge { white-space: nowrap; font-variant-numeric: tabular-nums }
 .badge { padding: 2px 9px; border-radius: 99px; font-size: 12px; font-weight: 600; color: var(--tone);
   background: color-mix(in srgb, var(--tone) 13%, transparent) }
 .done, .up-to-date, .idle { --tone: var(--good) }
-.held, .late, .missing-dates, .blocked { --tone: var(--warn) }
+.held, .late, .missing-dates, .files-waiting, .stale, .blocked { --tone: var(--warn) }
 .failed { --tone: var(--bad) }
 .running, .due, .table { --tone: var(--blue) }
 .reversed, .mart { --tone: var(--violet) }

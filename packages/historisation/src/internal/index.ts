@@ -83,6 +83,7 @@ export { readSubjectTables, trackedParents } from '../privacy/linked/tracked-key
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';
+export { countMissingReferences } from '../read/missing-references.js';
 export { type PresentState, presentStates } from '../read/present-state.js';
 export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';

@@ -1,7 +1,8 @@
 import type { Database, RowOf, Table } from '@red/core';
-import { inBatches } from '../model/batches.js';
+import { groupBy, inBatches } from '../model/batches.js';
 import { isTrackedName } from '../model/privacy/tracked-parents.js';
 import { byStart } from '../model/timeline/timeline.js';
+import { countMissingInViews } from '../store/postgres/count-missing-references.js';
 import { findParents } from './find-parents.js';
 import { settledStamp } from './known-at.js';
 import { withTable } from './with-table.js';
@@ -46,4 +47,23 @@ export async function missingReferences<T extends Table>(
     return missing;
   });
   return found ?? [];
+}
+
+/** By domain, how many `missingReferences` would list. Postgres counts them without sending a row. */
+export async function countMissingReferences(db: Database, table: Table): Promise<Map<string, number>> {
+  if (db.kind === 'memory') {
+    const missing = await missingReferences(db, table);
+    return new Map(
+      Array.from(
+        groupBy(missing, ({ domain }) => domain),
+        ([domain, { length }]) => [domain, length],
+      ),
+    );
+  }
+  const counts = await withTable(db, table, {}, async ({ tx, layout }) =>
+    tx.kind === 'postgres' && layout.table.references.length > 0
+      ? countMissingInViews(tx, layout.table)
+      : undefined,
+  );
+  return counts ?? new Map();
 }

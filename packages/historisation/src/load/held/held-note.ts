@@ -52,7 +52,7 @@ export async function noteHeld(load: OpenLoad, outcome: LoadOutcome): Promise<Fa
     changes: packKeys(changes),
     options: optionsToRepeat(plan),
     dateWasGiven: plan.dateWasGiven,
-    isLive: 'cursorName' in source || ('live' in source && source.live === true),
+    isLive: 'cursorName' in source || ('live' in source && source.live === true && !plan.dateWasGiven),
     origin: 'origin' in source ? source.origin : undefined,
   };
   const message = 'What the delivery would do is noted, so that it can be inspected and released.';
