@@ -52,6 +52,7 @@ export function declareAccess(program: RedCommand): void {
   onSubject(program.command('export-subject'))
     .description('export all that is held on a person')
     .choice('--format <format>', 'how to write it', ['json', 'csv'], 'json')
+    .exactOption()
     .option('--out <file>', 'write a file that only you can read, in place of stdout')
     .examples('red export-subject customer C7 --format csv --out c7.csv')
     .runs(async () => (await import('../commands/export-subject.js')).exportPerson);

@@ -35,7 +35,11 @@ export class RedCommand extends Command {
   }
 
   formatOption(): this {
-    return this.choice('--format <format>', 'how to print', ['table', 'json', 'csv'], 'table');
+    return this.choice('--format <format>', 'how to print', ['table', 'json', 'csv'], 'table').exactOption();
+  }
+
+  exactOption(): this {
+    return this.option('--exact', 'in CSV, put no apostrophe before text like =A1');
   }
 
   yesOption(): this {

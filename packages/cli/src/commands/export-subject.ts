@@ -2,11 +2,13 @@ import { open } from 'node:fs/promises';
 import { exportSubject } from '@red/gdpr';
 import { versions } from '@red/historisation';
 import { exactJson } from '../output/exact-json.js';
+import { sayGuarded } from '../output/say-guarded.js';
 import { findSubject } from '../session/find-subject.js';
 import type { Session } from '../session/session.js';
 
 interface ExportFlags {
   readonly format: 'json' | 'csv';
+  readonly exact?: boolean;
   readonly out?: string;
   readonly nullMarker?: string;
 }
@@ -22,7 +24,12 @@ export async function exportPerson(
   const { table, key } = await findSubject(db, name, values, flags.nullMarker);
   const text =
     flags.format === 'csv'
-      ? await exportSubject(db, table, key, { format: 'csv', signal })
+      ? await exportSubject(db, table, key, {
+          format: 'csv',
+          exact: flags.exact,
+          onGuarded: (count) => sayGuarded(output, count),
+          signal,
+        })
       : `${exactJson(await exportSubject(db, table, key, { signal }), 2)}\n`;
 
   if (flags.out === undefined || flags.out === '-') await output.writeExact(text);

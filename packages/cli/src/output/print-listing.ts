@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
-import { csvLine, throwIfCancelled } from '@red/core/internal';
+import { CsvWriter, throwIfCancelled } from '@red/core/internal';
 import type { Io } from '../io.js';
 import { exactJson } from './exact-json.js';
 import type { Output } from './output.js';
+import { sayGuarded } from './say-guarded.js';
 import type { TableLayout } from './table-layout.js';
 
 export type Format = 'table' | 'json' | 'csv';
@@ -55,17 +56,20 @@ async function tableLayout({ stdout, env }: Io, header: readonly string[]): Prom
 /** Writes page by page, and stops reading items once the pipe is closed. */
 export async function printListing<Item extends object>(
   output: Output,
-  format: Format,
+  { format, exact }: { readonly format: Format; readonly exact?: boolean },
   { items, header, lines, none }: Listing<Item>,
 ): Promise<void> {
   const { io } = output;
   const table = format === 'table' ? await tableLayout(io, header) : undefined;
+  const csv = new CsvWriter(exact);
   let isFirst = true;
 
   function write(page: readonly Item[], isLast: boolean): Promise<boolean> {
     if (table) return output.write(table.page(page.flatMap(lines)));
     if (format === 'csv') {
-      return output.writeExact([...(isFirst ? [header] : []), ...page.flatMap(lines)].map(csvLine).join(''));
+      return output.writeExact(
+        [...(isFirst ? [header] : []), ...page.flatMap(lines)].map((line) => csv.line(line)).join(''),
+      );
     }
     if (page.length === 0) return output.write('[]\n');
     const members = page.map((item) => exactJson(item)).join(',\n');
@@ -75,7 +79,7 @@ export async function printListing<Item extends object>(
   let page: Item[] = [];
   for await (const item of items) {
     if (page.length === pageSize) {
-      if (!(await write(page, false))) return;
+      if (!(await write(page, false))) return sayGuarded(output, csv.guarded);
       // Yields to the event loop, so that Ctrl-C is noticed. An embedded database and a write to a file never yield.
       await setImmediate();
       throwIfCancelled(io.signal);
@@ -84,6 +88,7 @@ export async function printListing<Item extends object>(
     page.push(item);
   }
   await write(page, true);
+  sayGuarded(output, csv.guarded);
   if (page.length === 0 && table && none) output.say(none);
   if (table?.hasCut) output.say('Values that end in … are cut. A pipe, or --format, gets them whole.');
 }

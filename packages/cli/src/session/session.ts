@@ -12,6 +12,7 @@ import { findConfig } from './find-config.js';
 
 interface CommonFlags {
   readonly format: Format;
+  readonly exact?: boolean;
   readonly user?: string;
   readonly yes?: boolean;
   readonly db?: string;
@@ -38,7 +39,7 @@ export class Session {
   }
 
   print<Item extends object>(listing: Listing<Item>): Promise<void> {
-    return printListing(this.output, this.flags.format, listing);
+    return printListing(this.output, this.flags, listing);
   }
 
   /** Prints `result` if the format is JSON, and otherwise the listing. */

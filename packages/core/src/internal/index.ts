@@ -111,7 +111,7 @@ export {
   zoneOfUtcTimestamp,
 } from '../values/canonical.js';
 export { type Codec, codecs, compareText } from '../values/codecs.js';
-export { csvLine } from '../values/csv-line.js';
+export { CsvWriter } from '../values/csv-writer.js';
 export { cutNesting } from '../values/cut-nesting.js';
 export { decodeField, decodeFields, encodeField, nullField } from '../values/fields.js';
 export {

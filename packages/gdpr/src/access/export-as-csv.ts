@@ -1,10 +1,13 @@
-import { csvLine } from '@red/core/internal';
+import type { CsvWriter } from '@red/core/internal';
 import type { SubjectExport } from './subject-export.js';
 
 const header = ['table', 'kind', 'record', 'from', 'to', 'known_from', 'known_to', 'column', 'value'];
 
 /** The tables have different columns, so there is a line for each value. `record` numbers the rows. */
-export function exportAsCsv({ table, keys, tables, tracked, keyDomains }: SubjectExport): string {
+export function exportAsCsv(
+  { table, keys, tables, tracked, keyDomains }: SubjectExport,
+  writer: CsvWriter,
+): string {
   const lines: unknown[][] = [header];
   let record = 0;
   function add(name: string, kind: string, row: object, times: readonly unknown[] = []): void {
@@ -27,5 +30,5 @@ export function exportAsCsv({ table, keys, tables, tracked, keyDomains }: Subjec
   }
   for (const [name, found] of Object.entries(keyDomains))
     for (const { key, uid } of found) add(name, 'domain key', { key: key.join('/'), uid });
-  return lines.map(csvLine).join('');
+  return lines.map((line) => writer.line(line)).join('');
 }

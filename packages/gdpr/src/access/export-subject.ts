@@ -1,5 +1,5 @@
 import { type Database, type Transaction, transact } from '@red/core';
-import { checkInput, decodeFields, signalOption } from '@red/core/internal';
+import { CsvWriter, callbackOption, checkInput, decodeFields, signalOption } from '@red/core/internal';
 import { readEverywhere, readSubjectTables } from '@red/historisation/internal';
 import { z } from 'zod';
 import { encodeSubjects, type SubjectKey } from '../subjects/subject-keys.js';
@@ -10,6 +10,10 @@ import { type SubjectExport, showTable } from './subject-export.js';
 /** The options of `exportSubject`. */
 export interface ExportOptions {
   readonly format?: 'json' | 'csv' | undefined;
+  /** In CSV, a value that a spreadsheet would take for a formula gets a leading apostrophe, unless this is set. */
+  readonly exact?: boolean | undefined;
+  /** Called with the number of values that got such an apostrophe, if any did. */
+  readonly onGuarded?: ((count: number) => void) | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -32,11 +36,20 @@ export async function exportSubject(
   key: object,
   options: ExportOptions = {},
 ): Promise<SubjectExport | string> {
-  const schema = z.strictObject({ format: z.enum(['json', 'csv']).optional(), signal: signalOption });
-  const { format, signal } = checkInput(schema, options, 'The options of the export');
+  const schema = z.strictObject({
+    format: z.enum(['json', 'csv']).optional(),
+    exact: z.boolean().optional(),
+    onGuarded: callbackOption,
+    signal: signalOption,
+  });
+  const { format, exact, signal } = checkInput(schema, options, 'The options of the export');
   const name = await openSubjects(db, table);
   const found = await transact(db, (tx) => collect(tx, name, table, key), { signal, restartable: true });
-  return format === 'csv' ? exportAsCsv(found) : found;
+  if (format !== 'csv') return found;
+  const writer = new CsvWriter(exact);
+  const text = exportAsCsv(found, writer);
+  if (writer.guarded > 0) options.onGuarded?.(writer.guarded);
+  return text;
 }
 
 async function collect(
