@@ -27,6 +27,7 @@ const notForJest = [
   'd3-scale',
   'hyparquet',
   'hyparquet-compressors',
+  'hyparquet-writer',
   'postgres',
   'saxen',
   'string-width',

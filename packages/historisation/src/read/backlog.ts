@@ -1,4 +1,5 @@
-import { type FileRange, TemporaryFile } from '@red/core/internal';
+import { EventEmitter, once } from 'node:events';
+import { allowLateAwait, type FileRange, TemporaryFile, throwIfCancelled } from '@red/core/internal';
 
 interface Held {
   readonly lines: readonly string[];
@@ -37,5 +38,39 @@ export class Backlog {
 
   close(): void {
     this.#file.close();
+  }
+}
+
+/** Gives the parts that `send` adds. The sender never waits for the consumer, and is cancelled when that stops. */
+export async function* throughBacklog(
+  given: AbortSignal | undefined,
+  send: (add: (lines: readonly string[]) => void, signal: AbortSignal) => Promise<unknown>,
+): AsyncGenerator<readonly string[]> {
+  const closed = new AbortController();
+  const signal = given ? AbortSignal.any([given, closed.signal]) : closed.signal;
+  const backlog = new Backlog();
+  const progress = new EventEmitter();
+  let ended = false;
+
+  const sending = send((lines) => {
+    backlog.add(lines);
+    progress.emit('progress');
+  }, signal).finally(() => {
+    ended = true;
+    progress.emit('progress');
+  });
+  allowLateAwait(sending);
+
+  try {
+    for (let lines = backlog.take(); lines || !ended; lines = backlog.take()) {
+      throwIfCancelled(signal);
+      if (lines) yield lines;
+      else await once(progress, 'progress');
+    }
+    await sending;
+  } finally {
+    closed.abort();
+    await sending.catch(() => {});
+    backlog.close();
   }
 }

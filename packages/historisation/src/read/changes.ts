@@ -1,6 +1,7 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
 import { checkInput, signalOption, timestampToIso } from '@red/core/internal';
 import { z } from 'zod';
+import type { CheckedReader } from '../model/access/reader.js';
 import { groupBy, inBatches } from '../model/batches.js';
 import { momentOption } from '../model/option-schemas.js';
 import type { ControlRecord } from '../model/records/records.js';
@@ -11,6 +12,7 @@ import type { NewVersion } from '../model/timeline/key-history.js';
 import { byStart } from '../model/timeline/timeline.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { lastSettledStamp, settledStamp } from './known-at.js';
+import { type VersionSource, versionSource } from './secured/seen-versions.js';
 import { type ReadScope, withTable } from './with-table.js';
 
 /** How the row of one key differs between two points in time. */
@@ -32,9 +34,14 @@ export interface Change<Row = Record<string, unknown>, Key = Record<string, unkn
   readonly to: string;
 }
 
+/** What a difference makes of the stored rows. */
+interface RowDecoding extends Pick<ReadScope, 'layout'> {
+  readonly shape: Pick<ReadScope['shape'], 'key' | 'row'>;
+}
+
 /** How two versions of a key differ, if they do. A missing version means no row. */
 export function compareRows(
-  { layout, shape }: Pick<ReadScope, 'layout' | 'shape'>,
+  { layout, shape }: RowDecoding,
   before: Pick<NewVersion, 'row'> | undefined,
   after: Pick<NewVersion, 'row'> | undefined,
 ): Pick<Difference, 'change' | 'key' | 'before' | 'after'> | undefined {
@@ -50,14 +57,15 @@ export function compareRows(
 
 /** The changes that these runs made to these keys, in order of run and then of key. */
 export async function changesOfRuns(
-  scope: Pick<ReadScope, 'stores' | 'layout' | 'shape'>,
+  scope: RowDecoding & Pick<ReadScope, 'stores'>,
   records: readonly ControlRecord[],
   keys: readonly number[],
+  source: Pick<VersionSource, 'select'> = scope.stores.history,
 ): Promise<Change[]> {
   const { time } = scope.layout;
   const changedBy = records.map(({ run }) => run);
   const [found, { horizon }] = await Promise.all([
-    scope.stores.history.select({ keys, knownAt: 'ever', changedBy }),
+    source.select({ keys, knownAt: 'ever', changedBy }),
     scope.stores.control.state(),
   ]);
   // Retention has removed versions before the horizon. The versions that are left there would look like changes.
@@ -103,7 +111,17 @@ export async function* changes<T extends Table>(
     until: momentOption.optional(),
     signal: signalOption,
   });
-  const { since, until, signal } = checkInput(schema, options, 'The options of changes');
+  yield* changesFor(db, table, checkInput(schema, options, 'The options of changes'), undefined);
+}
+
+/** The changes that the owner or a reader sees. `shapeOf` says how their rows are decoded. */
+export async function* changesFor(
+  db: Database,
+  table: Table,
+  { since, until, signal }: ChangeOptions,
+  reader: CheckedReader | undefined,
+  shapeOf: (scope: ReadScope) => RowDecoding['shape'] = ({ shape }) => shape,
+): AsyncGenerator<Change> {
   const inTable = <Result>(work: (scope: ReadScope) => Promise<Result>): Promise<Result | undefined> =>
     withTable(db, table, { signal }, work);
   const { records = [], purges = [] } =
@@ -139,7 +157,9 @@ export async function* changes<T extends Table>(
       return;
     }
     for (const batch of inBatches(keys))
-      yield* (await inTable((scope) => changesOfRuns(scope, group, batch))) ?? [];
+      yield* (await inTable(async (scope) =>
+        changesOfRuns({ ...scope, shape: shapeOf(scope) }, group, batch, await versionSource(scope, reader)),
+      )) ?? [];
   }
   for (const group of inGroups(records)) yield* changesOf(group);
 }

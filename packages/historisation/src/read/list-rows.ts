@@ -23,6 +23,20 @@ export interface List extends Pick<ReadScope, 'layout' | 'shape'> {
   readonly context?: unknown;
 }
 
+export interface ListRequest extends CheckedReadOptions {
+  /** The versions of all dates: those that are believed at `knownAt`, or also the closed ones. */
+  readonly history?: 'believed' | 'ever' | undefined;
+}
+
+/** The times of a list's versions, given its date and its stamp. */
+export function timesOf(
+  { history }: ListRequest,
+  on: string,
+  stamp: string | undefined,
+): Pick<VersionQuery, 'on' | 'knownAt'> {
+  return { on: history ? undefined : on, knownAt: history === 'ever' ? history : stamp };
+}
+
 export function wantsPage({ page, count }: CheckedReadOptions): boolean {
   return page !== undefined || count !== undefined;
 }

@@ -48,4 +48,19 @@ export interface VersionQuery {
   readonly limit?: number | undefined;
   /** The positions of the columns that the caller needs. The others may come as NULL. */
   readonly needed?: readonly number[] | undefined;
+  /** Each row starts with the fields of `timeColumns`. */
+  readonly withTimes?: boolean | undefined;
+  /** The result may be too large to hold at once. */
+  readonly isStreamed?: boolean | undefined;
 }
+
+/** Where a version lies: its domain and both time axes, under the names that the views use. */
+export const timeColumns = [
+  'bdomain',
+  'bdate_from',
+  'bdate_to',
+  'tdate_from',
+  'opened_run',
+  'tdate_to',
+  'closed_run',
+] as const;

@@ -1,5 +1,5 @@
-import { defineTable, sql, type Transaction } from '@red/core';
-import { raw } from '@red/core/internal';
+import { defineTable, identifier, sql, type Transaction } from '@red/core';
+import { awaitAnyWorkers, join, raw } from '@red/core/internal';
 import type { CheckedReader } from '../../model/access/reader.js';
 import { evolveTable } from '../../model/table/evolve-table.js';
 import { RowLayout } from '../../model/table/row-layout.js';
@@ -10,7 +10,7 @@ import { martSource } from '../../views/marts/mart-source.js';
 import { storedMarts } from '../../views/marts/stored-mart.js';
 import { selectForReader } from '../../views/secured/secured-select.js';
 import { buildFilter } from '../build-query.js';
-import { emptyResult, listRows, type ReadResult } from '../list-rows.js';
+import { emptyResult, type List, listRows, type ReadResult } from '../list-rows.js';
 import { type CheckedReadOptions, checkReadOptions, pagedOptionsSchema } from '../read-options.js';
 import { RowShape } from '../row-shape.js';
 import { readerIdentity } from './reader-identity.js';
@@ -34,11 +34,25 @@ export async function readSecuredMart(
   options: CheckedReadOptions,
   reader: CheckedReader,
 ): Promise<ReadResult> {
-  if (tx.kind === 'memory') return emptyResult(options);
+  const list = await martList(tx, martName, options, reader);
+  return list ? listRows(list, options) : emptyResult(options);
+}
+
+/** The rows of a mart, if it exists. Without a reader they are the owner's. */
+export async function martList(
+  tx: Transaction,
+  martName: string,
+  options: CheckedReadOptions,
+  reader: CheckedReader | undefined,
+): Promise<List | undefined> {
+  if (tx.kind === 'memory') return undefined;
   const mart = (await storedMarts(tx)).find(({ name }) => name === martName);
-  if (!mart) return emptyResult(options);
+  if (!mart) return undefined;
   const { columns, key } = mart;
-  const { select } = await selectForReader(tx, martSource(tx.db, mart), reader);
+  if (!reader) await awaitAnyWorkers(tx);
+  const select = reader
+    ? (await selectForReader(tx, martSource(tx.db, mart), reader)).select
+    : sql`select ${join(columns.map(({ name }) => identifier(name)))} from ${tx.db.name('apb', mart.name)}`;
   // The mart is described as a table, to reuse the filters of `read`. Its columns may have names that a table reserves,
   // such as `bsk`, so the SQL calls them c0, c1 and so on.
   const names = columns.map((_, position) => `c${position}`);
@@ -64,5 +78,5 @@ export async function readSecuredMart(
     : '0';
   const seen = sql`(select *, ''::text as bdomain, ${raw(number)} as bsk from (${select}) mart (${raw(names.join(', '))})) seen`;
   const source = postgresRows(tx, numbered, seen);
-  return listRows({ ...scope, query, source, context: [martName, readerIdentity(reader)] }, options);
+  return { ...scope, query, source, context: [martName, reader && readerIdentity(reader)] };
 }

@@ -1,6 +1,7 @@
 import { type Database, sql, type Table, type Transaction, transact } from '@red/core';
 import type { CheckedReader } from '../../model/access/reader.js';
-import type { VersionQuery } from '../../model/records/version-query.js';
+import { timeColumns, type VersionQuery } from '../../model/records/version-query.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
 import { filterRows } from '../../store/memory/filter-rows.js';
 import { memoryRows } from '../../store/memory/memory-rows.js';
 import type { RowSource } from '../../store/ports/history-store.js';
@@ -11,11 +12,18 @@ import { selectForReader } from '../../views/secured/secured-select.js';
 import { readAsSource } from '../../views/secured-tables/secured-table-source.js';
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
 import { stampForOneStatement } from '../known-at.js';
-import { emptyResult, listRows, type ReadResult } from '../list-rows.js';
+import {
+  emptyResult,
+  type List,
+  type ListRequest,
+  listRows,
+  type ReadResult,
+  timesOf,
+} from '../list-rows.js';
 import { readOneKey } from '../read-one-key.js';
 import { type CheckedReadOptions, checkReadOptions, pagedOptionsSchema } from '../read-options.js';
 import { readShortList } from '../read-short-list.js';
-import { scopeOf } from '../with-table.js';
+import { type ReadScope, scopeOf } from '../with-table.js';
 import { heldDefinitions } from './held-definitions.js';
 import { readerIdentity } from './reader-identity.js';
 import { visibleInMemory } from './visible-in-memory.js';
@@ -53,12 +61,25 @@ async function readInTransaction(
     scopeOf(tx, table),
     tx.kind === 'memory' ? [] : heldDefinitions(tx, table),
   ]);
-  if (!scope) return emptyResult(options);
+  return scope ? listRows(await securedList(scope, tables, options, reader), options) : emptyResult(options);
+}
+
+/** The rows that a reader sees. `tables` are the table's `heldDefinitions`. */
+export async function securedList(
+  scope: ReadScope,
+  tables: readonly StoredTable[],
+  options: ListRequest,
+  reader: CheckedReader,
+): Promise<List> {
+  const { tx } = scope;
   const stored = scope.layout.table;
   const versions: VersionQuery = {
     domain: domainFilter(scope, options.domain),
-    on: await momentToRead(scope, options.on),
-    knownAt: await stampForOneStatement(scope, options.knownAt),
+    ...timesOf(
+      options,
+      await momentToRead(scope, options.on),
+      await stampForOneStatement(scope, options.knownAt),
+    ),
   };
   const query = { ...buildFilter(scope, options), knownAt: 'ever' };
 
@@ -67,9 +88,10 @@ async function readInTransaction(
       const seen = await visibleInMemory(scope, versions, reader);
       return memoryRows(async (asked) => filterRows(stored, seen, asked));
     }
-    const source = readAsSource(tx.db, stored, tables, versionCondition(stored, versions));
+    const times = options.history && timeColumns.filter((name) => name !== 'bdomain').join(' ');
+    const source = readAsSource(tx.db, stored, tables, versionCondition(stored, versions), times);
     const { select } = await selectForReader(tx, source, reader);
     return postgresRows(tx, asSeen(stored, source), sql`(${select}) seen`);
   };
-  return listRows({ ...scope, query, source: await visibleRows(), context: readerIdentity(reader) }, options);
+  return { ...scope, query, source: await visibleRows(), context: readerIdentity(reader) };
 }
