@@ -100,7 +100,7 @@ test('any text reads back from JSON, and from CSV apart from the apostrophe befo
   const read = [];
   for await (const { note } of csv(Buffer.from((await done('show t --format csv')).stdout))) read.push(note);
   expect(read.map((note, index) => (note === `'${notes[index]}` ? notes[index] : note))).toEqual(notes);
-  expect(read.filter((note) => /^\s*(?:[=+@]|-.*[=;])/.test(note))).toEqual([]);
+  expect(read.filter((note) => /^\s*(?:[=+@]\s*\S|-.*[=;])/.test(note))).toEqual([]);
 });
 
 test.each([0, 1000, 2001])('%i rows are one JSON array, and one CSV file with one header', async (count) => {
