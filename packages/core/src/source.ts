@@ -121,6 +121,10 @@ export interface TextSource {
     expected?: {
       isKnownName(name: string): boolean;
       readonly readsNumbers?: boolean;
+      /** Helps to choose among the entries of an archive. */
+      readonly tableName?: string | undefined;
+      /** True if each record states only the fields that it has. */
+      readonly isPartial?: boolean;
       readonly load?: ChangeLogLoad | undefined;
     },
   ): Promise<Extract>;
@@ -144,6 +148,8 @@ export interface Extract {
   hasFinalLineEnd?(): boolean | undefined;
   /** True if a record that is cut short cannot be parsed, as in JSON. */
   readonly detectsCutRecords?: boolean | undefined;
+  /** True if the format leaves out what is empty, and writes a list of one item as that item, as XML does. */
+  readonly omitsEmpty?: boolean | undefined;
   /** For a change log that is read outside a load: whether this record inserts its row, or is of a snapshot. */
   addsRow?(record: string): boolean;
   /** For the same: the fields of the key, if the source has named them so far. */

@@ -212,12 +212,18 @@ test('a retyped table has the history of one that had the type from the start', 
     const [standing, all] = [[], []];
     for (const [count, { values, date, mode, undoes }] of steps.entries()) {
       if (count === 5) await applyTable(late, typed);
-      const [undone] = standing.length > 1 && undoes !== null ? standing.splice(undoes % standing.length, 1) : [];
+      const [undone] =
+        standing.length > 1 && undoes !== null ? standing.splice(undoes % standing.length, 1) : [];
       const results = await Promise.all(
         [late, early].map((db, at) =>
           undone
             ? reverse(db, undone[at].id)
-            : load(db, date, { ...values }, { table: at === 0 && count < 5 ? item : typed, mode, force: true }),
+            : load(
+                db,
+                date,
+                { ...values },
+                { table: at === 0 && count < 5 ? item : typed, mode, force: true },
+              ),
         ),
       );
       all.push(results);
@@ -233,5 +239,8 @@ test('a retyped table has the history of one that had the type from the start', 
     }
     expect(await verify(late)).toMatchObject({ ok: true });
   }
-  await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 9, maxLength: 9 }), check), { seed, numRuns: 40 * effort });
+  await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 9, maxLength: 9 }), check), {
+    seed,
+    numRuns: 40 * effort,
+  });
 });

@@ -1,11 +1,12 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { formatOf } from '@red/connectors/internal';
 
 const smallFile = 64 * 1024;
 /** Write buffers are a multiple of this size, so the file of a stalled writer usually is too. */
 const writeBufferUnit = 512;
 
-/** Formats with one record a line. A file of any other format fails to load if it is cut off. */
-const hasLines = /\.(?:[ctp]sv|tab|txt|jsonl|ndjson)$/i;
+/** A gzipped file fails to load if it is cut off. */
+const hasLines = (path: string): boolean => !/\.gz$/i.test(path) && formatOf(path)?.hasLines === true;
 /** In UTF-16 a line ends with a zero byte. */
 const lineEnd = /[\n\r\0]/;
 
@@ -32,18 +33,26 @@ export function hasFinalLineEnd(path: string, size: number): boolean {
  * people often save one that way: its last line must also look incomplete.
  */
 export function looksCutOff(path: string, size: number): boolean {
-  if (size === 0 || !hasLines.test(path) || hasFinalLineEnd(path, size)) return false;
+  if (size === 0 || !hasLines(path) || hasFinalLineEnd(path, size)) return false;
   if (size > smallFile || size % writeBufferUnit === 0) return true;
   const lines = bytesAt(path, 0, size).split(/[\r\n]+/);
   const [first = '', last = ''] = [lines[0], lines.at(-1)];
-  if (/\.(?:jsonl|ndjson)$/i.test(path)) return !last.endsWith('}');
+  if (formatOf(path)?.name === 'jsonl') return !last.endsWith('}');
   const separators = [',', ';', '\t', '|'];
+  // The lines of fixed-width text often have one length.
+  const { length } = lines.at(-2) ?? '';
+  if (
+    lines.length > 3 &&
+    last.length < length &&
+    lines.slice(0, -1).every((line) => line.length === length && line.includes('  '))
+  )
+    return true;
   return lines.length === 1 || separators.some((each) => last.split(each).length < first.split(each).length);
 }
 
 /** Whether the first `size` bytes of the file end in the middle of a line that now goes on. */
 export function splitsLine(path: string, size: number): boolean {
-  if (size === 0 || !hasLines.test(path)) return false;
+  if (size === 0 || !hasLines(path)) return false;
   const around = bytesAt(path, size - 1, 2);
   return around.length === 2 && !lineEnd.test(around);
 }

@@ -1,14 +1,40 @@
-import { assignments, list, wholeNumber } from '../flag-values.js';
+import { InvalidArgumentError } from 'commander';
+import { assignment, assignments, list, splitList, wholeNumber } from '../flag-values.js';
 import type { RedCommand } from './red-command.js';
 
-const inputFormats = ['csv', 'json', 'jsonl', 'parquet', 'xlsx', 'debezium'];
+const inputFormats = [
+  'csv',
+  'fixed-width',
+  'text',
+  'json',
+  'jsonl',
+  'parquet',
+  'xlsx',
+  'xml',
+  'zip',
+  'debezium',
+];
+
+/** Reads `id=1-11,flag=12`. */
+function positions(text: string, earlier: Readonly<Record<string, number[]>> = {}): Record<string, number[]> {
+  const columns = splitList(text).map((item) => {
+    const [name, range] = assignment(item);
+    const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];
+    if (!first) throw new InvalidArgumentError('Expected column=first-last, such as id=1-11.');
+    return [name, [Number(first), Number(last)]];
+  });
+  return { ...earlier, ...Object.fromEntries(columns) };
+}
 
 /** The file that `red load` and `red infer` read, and the flags that say how. */
 export function readsFile(command: RedCommand): RedCommand {
   return command
-    .argument('<file>', 'CSV, JSON, JSON Lines, Parquet or xlsx; - for stdin; or a folder of dated files')
+    .argument(
+      '<file>',
+      'CSV, aligned text, JSON, JSON Lines, Parquet, xlsx, XML or zip; - for stdin; or a folder of dated files',
+    )
     .optionsGroup('Reading the file:')
-    .choice('--input-format <format>', 'in place of the ending; stdin is CSV', inputFormats)
+    .choice('--input-format <format>', 'in place of the ending; stdin is CSV or aligned text', inputFormats)
     .option('--file-name <name>', 'the name under which it is logged, and enters only once')
     .option('--encoding <label>', 'such as windows-1252 (default: UTF-8)')
     .option('--delimiter <character>', 'the separator; \\t for a tab', (text) => text.replace(/^\\t$/, '\t'))
@@ -20,7 +46,19 @@ export function readsFile(command: RedCommand): RedCommand {
     .option('--date-format <format>', 'for columns of dates, such as DD/MM/YYYY')
     .option('--time-zone <zone>', 'the zone of times without an offset')
     .option('--sheet <name>', 'the sheet of a workbook')
-    .option('--path <path>', 'where the array is in a JSON document, such as result.items')
+    .option('--entry <name>', 'the entry of a zip archive; * stands for any text')
+    .option('--path <path>', 'where the records are in JSON or XML, such as result.items or orders/order')
+    .option('--lists <paths>', 'XML elements that are always arrays, such as lines/line', list)
+    .option('--widths <counts>', 'the widths of fixed-width columns, such as 5,20,8', (text) =>
+      splitList(text).map(wholeNumber),
+    )
+    .option(
+      '--positions <column=first-last>',
+      'their names and positions, such as id=1-5,name=6-25',
+      positions,
+    )
+    .option('--space-separated', 'any run of spaces separates two values')
+    .choice('--width-unit <unit>', 'what a position counts', ['characters', 'bytes', 'display'])
     .option('--columns <names>', 'the columns to read of a Parquet file', list)
     .choice('--binary <as>', 'how to read bytes in a Parquet file', ['hex'])
     .option('--gzip', 'the content is compressed, whatever its name')

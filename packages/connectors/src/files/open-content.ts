@@ -10,8 +10,10 @@ import { chunkBytes, type InputFile } from './file-input.js';
 export interface ContentFile extends InputFile {
   readonly gzip?: boolean | undefined;
   readonly maxDecompressedBytes: number;
-  /** Unset for UTF-8, which is passed on as it is. */
+  /** UTF-8 unless set. That is passed on as it is. */
   readonly encoding?: string | undefined;
+  /** For a format that names its encoding in its first bytes. It counts if `encoding` is unset. */
+  readonly declaredEncoding?: (head: Buffer) => string | undefined;
 }
 
 export interface Chunk {
@@ -52,7 +54,7 @@ export function openContent(file: ContentFile, signal?: AbortSignal): Content {
   }
 
   const plain = isGzip(file) ? gunzipped(hashed(), file) : hashed();
-  const chunks = (file.encoding ? decoded(plain, file.encoding) : plain)[Symbol.asyncIterator]();
+  const chunks = inUtf8(plain, file)[Symbol.asyncIterator]();
 
   const fail = (error: unknown): Promise<never> => Promise.reject(readFailure(error, file));
   let lastByte: number | undefined;
@@ -131,20 +133,50 @@ async function* gunzipped(chunks: ByteStream, file: ContentFile): ByteStream {
   }
 }
 
-async function* decoded(chunks: ByteStream, encoding: string): ByteStream {
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
-  yield Buffer.from(decoder.decode());
+const headBytes = 256;
+
+async function* inUtf8(chunks: ByteStream, file: ContentFile): ByteStream {
+  const { encoding, declaredEncoding } = file;
+  if (encoding || !declaredEncoding) return yield* decoded(chunks, encoding, file);
+  const iterator = chunks[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  while (head.length < headBytes) {
+    const { done, value } = await iterator.next();
+    if (done) break;
+    head = Buffer.concat([head, value]);
+  }
+  async function* all(): ByteStream {
+    yield head;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  yield* decoded(all(), declaredEncoding(head.subarray(0, headBytes)), file);
 }
 
-function readFailure(error: unknown, { fileName, encoding }: ContentFile): RedError {
+async function* decoded(
+  chunks: ByteStream,
+  encoding: string | undefined,
+  { fileName }: ContentFile,
+): ByteStream {
+  if (!encoding || encoding === 'utf-8') return yield* chunks;
+  try {
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+    yield Buffer.from(decoder.decode());
+  } catch (error) {
+    const { code } = Object(error) as NodeJS.ErrnoException;
+    if (!String(code).startsWith('ERR_ENCODING_')) throw error;
+    const problem =
+      code === 'ERR_ENCODING_NOT_SUPPORTED'
+        ? `it declares the unknown encoding ${encoding}`
+        : `it is not valid ${encoding}`;
+    throw fileError('INVALID_ENCODING', { fileName }, problem, advise`Check ${remedy.option('encoding')}`);
+  }
+}
+
+export function readFailure(error: unknown, { fileName }: ContentFile): RedError {
   if (error instanceof RedError) return error;
   const location = { fileName };
   const { code, message, syscall } = Object(error) as NodeJS.ErrnoException;
-  if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
-    const advice = advise`Check ${remedy.option('encoding')}`;
-    return fileError('INVALID_ENCODING', location, `it is not valid ${encoding}`, advice);
-  }
   if (String(code).startsWith('Z_')) {
     const advice = advise`Fetch it again, or set ${remedy.option('gzip', false)} if it is not compressed`;
     const problem = `it is damaged, or not a complete gzip file (${message})`;

@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { fileError } from '../files/file-error.js';
 import { fileOptionsShape } from '../files/file-options.js';
 import { dateInName } from './date-in-name.js';
-import { file, readerOf } from './file-source.js';
+import { file, hasKnownEnding } from './file-source.js';
 
 /** The options of `datedFiles`. */
 export interface DatedFilesOptions {
@@ -90,7 +90,7 @@ function sameDate(name: string, other: string, date: string, options: DatedFiles
 
 /** Whether a name in a folder is to be loaded. Hidden files, and the lock files of spreadsheets, never are. */
 export function isDelivery(name: string, match?: RegExp): boolean {
-  return !/^(?:\.|~\$)/.test(name) && (match ? name.search(match) >= 0 : readerOf(name) !== undefined);
+  return !/^(?:\.|~\$)/.test(name) && (match ? name.search(match) >= 0 : hasKnownEnding(name));
 }
 
 async function namesIn(folder: string, match: RegExp | undefined): Promise<string[]> {

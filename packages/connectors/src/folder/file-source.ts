@@ -1,35 +1,21 @@
-import type { ObjectSource, TextSource } from '@red/core';
-import { advise } from '@red/core/internal';
-import { csv } from '../csv/csv.js';
-import type { CsvOptions } from '../csv/csv-options.js';
+import { advise, checkInput } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import { type FileInput, inputFile } from '../files/file-input.js';
-import { json } from '../json/json.js';
-import { jsonLines } from '../json/json-lines.js';
-import type { JsonOptions } from '../json/json-options.js';
-import { parquet } from '../parquet/parquet.js';
-import type { ParquetOptions } from '../parquet/parquet-options.js';
-import { xlsx } from '../xlsx/xlsx.js';
-import type { XlsxOptions } from '../xlsx/xlsx-options.js';
-
-/** What `file` gives. Pass it to a load, or iterate it to get an object for each record. */
-export type FileSource = (TextSource | ObjectSource) & AsyncIterable<Record<string, unknown>>;
+import { endingOf, type FileSource, formatOf, formats } from '../formats/formats.js';
+import { zip } from '../zip/zip.js';
+import { type ZipOptions, zipOptionsSchema } from '../zip/zip-options.js';
 
 /** The options of `file`: those of all formats. An option that the file's format lacks is refused. */
-export type AnyFileOptions = CsvOptions & JsonOptions & ParquetOptions & XlsxOptions;
+export interface AnyFileOptions extends Omit<ZipOptions, 'inputFormat'> {
+  /** The format, in place of the one that the ending says. For a `.zip` file it is that of the entry. */
+  readonly inputFormat?: ZipOptions['inputFormat'] | 'zip';
+}
 
-type Reader = (input: FileInput, options?: AnyFileOptions) => FileSource;
+/** The names of `AnyFileOptions`. */
+export const fileOptionNames: readonly string[] = Object.keys(zipOptionsSchema.shape);
 
-const readers: readonly [RegExp, Reader][] = [
-  [/\.(?:csv|tsv|tab|psv|txt)$/i, csv],
-  [/\.json$/i, json],
-  [/\.(?:jsonl|ndjson)$/i, jsonLines],
-  [/\.parquet$/i, parquet],
-  [/\.xls[xm]$/i, xlsx],
-];
-
-export function readerOf(name: string): Reader | undefined {
-  return readers.find(([ending]) => ending.test(name.replace(/\.gz$/i, '')))?.[1];
+export function hasKnownEnding(name: string): boolean {
+  return endingOf(name) === 'zip' || formatOf(name) !== undefined;
 }
 
 /**
@@ -38,10 +24,16 @@ export function readerOf(name: string): Reader | undefined {
  * @example await historise(db, customer, file(process.argv[2]));
  */
 export function file(input: FileInput, options: AnyFileOptions = {}): FileSource {
-  const { fileName } = inputFile(input, options?.fileName);
-  const reader = readerOf(String(fileName));
-  if (reader) return reader(input, options);
-  const problem = 'its name does not end in .csv, .tsv, .txt, .json, .jsonl, .ndjson, .parquet or .xlsx';
+  const { inputFormat, ...others } = options ?? {};
+  const { fileName } = inputFile(input, others.fileName);
+  if (inputFormat === 'zip') return zip(input, others);
+  if (others.entry !== undefined || endingOf(fileName ?? '') === 'zip')
+    return zip(input, { ...others, inputFormat });
+
+  checkInput(zipOptionsSchema.pick({ inputFormat: true }), { inputFormat }, 'The options of file()');
+  const format = formatOf(fileName ?? '', inputFormat);
+  if (format) return format.read(input, others);
+  const problem = `its name does not end in ${formats.map(({ endings }) => `.${endings[0]}`).join(', ')} or .zip`;
   const advice = advise`Save it in one of these formats, or ${{ kind: 'reader' }}`;
   throw fileError('UNKNOWN_FORMAT', { fileName }, problem, advice);
 }

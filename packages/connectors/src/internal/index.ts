@@ -7,5 +7,7 @@ export { readCatalogue, readTypes } from '../catalogue/read-catalogue.js';
 export { filePartOf } from '../files/file-part.js';
 export { dateInName } from '../folder/date-in-name.js';
 export { isDelivery } from '../folder/dated-files.js';
+export { fileOptionNames } from '../folder/file-source.js';
+export { formatOf } from '../formats/formats.js';
 export { batchedRows } from '../values/batched-rows.js';
 export { changeLog } from '../values/change-log.js';

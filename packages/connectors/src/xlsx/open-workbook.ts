@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { ContentFile } from '../files/open-content.js';
 import { type Calculation, calculationOf } from './calculation.js';
 import { numberFormat } from './number-formats.js';
-import { openZip } from './open-zip.js';
+import { openParts } from './open-parts.js';
 import { readSheet, type SheetRow, type Workbook } from './read-sheet.js';
 import { isTrue, RichText, readXml, type XmlListener } from './read-xml.js';
 
@@ -25,7 +25,7 @@ interface Relationship {
  * makes error cells empty, turns 09:30 into 09:29:59.999 and drops the leading zeros of a format.
  */
 export async function openWorkbook(zip: Buffer, file: ContentFile, signal?: AbortSignal): Promise<Sheet[]> {
-  const unpack = await openZip(zip, file);
+  const unpack = await openParts(zip, file);
   const read: ReadPart = async (path, listener) => readXml(await unpack(path), listener, signal);
 
   const main = (await relationships(read, '')).find(({ type }) => type === 'officeDocument')?.path ?? '';

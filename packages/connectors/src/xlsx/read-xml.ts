@@ -1,8 +1,8 @@
-/// <reference path="./saxen.d.ts" />
 import { setImmediate } from 'node:timers/promises';
 import { throwIfCancelled } from '@red/core/internal';
-import { Parser } from 'saxen';
 import { chunkBytes } from '../files/file-input.js';
+import { localName } from '../xml/namespaces.js';
+import { XmlParser } from '../xml/xml-parser.js';
 
 /** Names of elements come without their prefix. */
 export interface XmlListener {
@@ -13,45 +13,32 @@ export interface XmlListener {
 
 export const isTrue = (text: string | undefined): boolean => text === '1' || text === 'true';
 
-const localName = (name: string): string => name.slice(name.indexOf(':') + 1);
-
-/** Decodes references such as `&#128512;`, which the parser would cut to 16 bits. */
-function withWideCharacters(text: string): string {
-  if (!text.includes('&#')) return text;
-  return text.replace(/&#(\d+|x[\da-f]+);/gi, (reference, digits: string) => {
-    const code = Number(`0${digits}`);
-    return code > 0xffff ? String.fromCodePoint(code) : reference;
-  });
-}
-
-export async function readXml(bytes: Uint8Array, listener: XmlListener, signal?: AbortSignal): Promise<void> {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
+export async function readXml(bytes: Buffer, listener: XmlListener, signal?: AbortSignal): Promise<void> {
   let text = '';
-  const parser = new Parser()
-    .on('openTag', (name, attributes, decode) => {
+  const parser = new XmlParser({
+    open(name, all) {
       text = '';
-      listener.open(localName(name), (wanted) => {
-        const all = attributes();
-        // `:id` finds `r:id` under any prefix, because each writer can choose its own.
-        const value =
-          all[wanted === ':id' ? (Object.keys(all).find((each) => each.endsWith(wanted)) ?? '') : wanted];
-        return value && decode(withWideCharacters(value));
-      });
-    })
-    .on('text', (part, decode) => {
-      text += decode(withWideCharacters(part.includes('\r') ? part.replace(/\r\n?/g, '\n') : part));
-    })
-    .on('cdata', (part) => {
+      // `:id` finds `r:id` under any prefix, because each writer can choose its own.
+      listener.open(
+        localName(name),
+        (wanted) =>
+          all[wanted === ':id' ? (Object.keys(all).find((each) => each.endsWith(wanted)) ?? '') : wanted],
+      );
+    },
+    text(part) {
       text += part;
-    })
-    .on('closeTag', (name) => listener.close?.(localName(name), text));
+    },
+    close: (name) => listener.close?.(localName(name), text),
+  });
 
-  for (let start = 0; start < bytes.length; start += chunkBytes) {
-    parser.write(decoder.decode(bytes.subarray(start, start + chunkBytes), { stream: true }));
+  for (let end = 0, left = 0, last = false; !last; ) {
+    const start = end - left;
+    end += Math.max(chunkBytes, left);
+    last = end >= bytes.length;
+    left = parser.write({ bytes: bytes.subarray(start, end), last }).length;
     await setImmediate();
     throwIfCancelled(signal);
   }
-  parser.end();
 }
 
 /** Joins the differently formatted parts of a string, without the phonetic hints that East Asian text may carry. */

@@ -133,4 +133,5 @@ export {
   timestampOfMilliseconds,
   timestampToIso,
 } from '../values/timestamps.js';
+export { valueAsJson } from '../values/value-as-json.js';
 export type { ValueFormat } from '../values/value-format.js';

@@ -11,23 +11,29 @@ export type AdvisedOption =
   | 'delimiter'
   | 'domain'
   | 'encoding'
+  | 'entry'
   | 'footerRows'
   | 'force'
   | 'gzip'
   | 'header'
   | 'ifLoaded'
+  | 'inputFormat'
   | 'key'
   | 'maxDecompressedBytes'
   | 'mode'
   | 'partial'
   | 'path'
+  | 'positions'
   | 'prefix'
   | 'purge'
   | 'reveal'
   | 'sequenceColumn'
   | 'sheet'
   | 'skipLines'
-  | 'unknownColumns';
+  | 'spaceSeparated'
+  | 'unknownColumns'
+  | 'widths'
+  | 'widthUnit';
 
 /** Settings that are written in the definition of a table or a source. */
 export type AdvisedSetting =

@@ -1,32 +1,15 @@
 import { createReadStream, statSync } from 'node:fs';
 import { addAbortSignal, type Readable } from 'node:stream';
-import {
-  type AnyFileOptions,
-  csv,
-  type FileInput,
-  type FileSource,
-  file,
-  json,
-  jsonLines,
-  parquet,
-  xlsx,
-} from '@red/connectors';
-import { dateInName } from '@red/connectors/internal';
+import { type AnyFileOptions, type FileInput, type FileSource, file } from '@red/connectors';
+import { dateInName, fileOptionNames } from '@red/connectors/internal';
 import { RedError, type Table } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { usageError } from '../../session/explain-error.js';
 import type { Session } from '../../session/session.js';
 import { type EventFlags, openEvents, refuseEventFlags } from './load-events.js';
 
-const readers = { csv, json, jsonl: jsonLines, parquet, xlsx };
-
-const fileOptionNames = [
-  ...['fileName', 'encoding', 'delimiter', 'skipLines', 'header', 'footerRows', 'nullMarker', 'decimalMark'],
-  ...['dateFormat', 'timeZone', 'sheet', 'path', 'columns', 'binary', 'gzip', 'maxDecompressedBytes'],
-];
-
-export type SourceFlags = AnyFileOptions &
-  EventFlags & { readonly inputFormat?: keyof typeof readers | 'debezium' };
+export type SourceFlags = Omit<AnyFileOptions, 'inputFormat'> &
+  EventFlags & { readonly inputFormat?: AnyFileOptions['inputFormat'] | 'debezium' };
 
 /** What the file argument names. */
 type Input = { readonly path: string; readonly isFolder: boolean } | { readonly stream: Readable };
@@ -61,13 +44,12 @@ export function openSource(input: FileInput, flags: SourceFlags): FileSource {
 
 function openByFormat(input: FileInput, flags: SourceFlags): FileSource {
   const options = Object.fromEntries(
-    Object.entries(flags).filter(([name]) => fileOptionNames.includes(name)),
+    Object.entries(flags).filter(([name]) => name !== 'inputFormat' && fileOptionNames.includes(name)),
   );
   if (flags.inputFormat === 'debezium') return openEvents(input, options, flags);
   refuseEventFlags(flags);
-  const hasName = typeof input === 'string' || flags.fileName !== undefined;
-  const read = flags.inputFormat ? readers[flags.inputFormat] : hasName ? file : csv;
-  return read(input, options);
+  const hasFormat = typeof input === 'string' || flags.fileName !== undefined || flags.entry !== undefined;
+  return file(input, { ...options, inputFormat: flags.inputFormat ?? (hasFormat ? undefined : 'text') });
 }
 
 /**
