@@ -121,6 +121,7 @@ export interface TextSource {
     expected?: {
       isKnownName(name: string): boolean;
       readonly readsNumbers?: boolean;
+      hasDecimalMark?(name: string): boolean;
       /** Helps to choose among the entries of an archive. */
       readonly tableName?: string | undefined;
       /** True if each record states only the fields that it has. */

@@ -12,6 +12,7 @@ export const optionPlaces: Readonly<
   binary: 'file',
   cascade: 'reverse',
   columns: 'file',
+  comment: 'file',
   compareAll: 'job',
   dateColumn: 'source',
   dateFormat: 'file',
@@ -20,10 +21,12 @@ export const optionPlaces: Readonly<
   domain: 'source',
   encoding: 'file',
   entry: 'file',
+  escape: 'file',
   footerRows: 'file',
   force: 'load',
   gzip: 'file',
   header: 'file',
+  headerRows: 'file',
   ifLoaded: 'load',
   inputFormat: 'file',
   key: 'load',
@@ -35,6 +38,9 @@ export const optionPlaces: Readonly<
   prefix: 'load',
   purge: 'reverse',
   reveal: 'job',
+  notesAndTotals: 'file',
+  quote: 'file',
+  repeatedNames: 'file',
   sequenceColumn: 'source',
   sheet: 'file',
   skipLines: 'file',
@@ -62,6 +68,7 @@ const inConfig = 'in red.config.ts';
 /** The flags that stand for a library's option where the command has none of its name. */
 const otherFlags: Readonly<Record<string, readonly string[]>> = {
   businessDate: ['--date'],
+  formats: ['--column-format'],
   on: ['--from', '--to'],
   knownAt: ['--from-known-at', '--to-known-at'],
 };
@@ -107,6 +114,8 @@ export function commandWording(command: Command): RemedyWording {
         ? `\`red retype ${flagOf(remedy.name)}\``
         : `${codeWording.callOption(remedy)} (an option of ${remedy.call}() in a program)`,
     valueFormat: (remedy) => (isJob ? `${codeWording.valueFormat(remedy)} ${inConfig}` : flagOf(remedy.name)),
+    columnFormat: (remedy) =>
+      isJob ? `${codeWording.columnFormat(remedy)} ${inConfig}` : `--column-format COLUMN.${remedy.name}`,
     fixOption: (remedy) => codeWording.fixOption({ ...remedy, name: givenAs(remedy.name) }),
     fixTime: (remedy) => codeWording.fixTime({ ...remedy, name: givenAs(remedy.name) }),
     removeOptions: (remedy) =>

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { limits } from '../limits.js';
 import { valueTypes } from '../values/codecs.js';
+import { columnFormatSchema } from '../values/column-format.js';
 import { isStorable } from '../values/is-storable.js';
 import { isTimeZone } from '../values/time-zone.js';
 import { checksSchema } from './check-schema.js';
@@ -28,6 +29,7 @@ const column = z.preprocess(
   z.strictObject({
     type,
     from: names.default([]),
+    format: columnFormatSchema.optional(),
     optional: flag,
     required: flag,
     nullable: flag,
@@ -77,7 +79,14 @@ export const definitionSchema = z.strictObject({
   businessTime: z.enum(['date', 'timestamp']).default('date'),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').default('UTC'),
   events: flag,
-  validity: z.strictObject({ from: name, to: name, end: z.enum(['inclusive', 'exclusive']) }).optional(),
+  validity: z
+    .strictObject({
+      from: name,
+      to: name,
+      end: z.enum(['inclusive', 'exclusive']),
+      format: columnFormatSchema.optional(),
+    })
+    .optional(),
   domains: z.record(name, domain).default({}),
   references: z
     .record(name, z.strictObject({ table: name, columns: z.array(name).min(1) }).or(z.literal(false)))

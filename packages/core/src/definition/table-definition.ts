@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
+import type { ColumnFormat } from '../values/column-format.js';
 import type { CheckDefinition } from './check-definition.js';
 import type { InferRow } from './inferred-types.js';
 import type { EachWithKnownSettings, KnownName } from './known-names.js';
@@ -9,6 +10,8 @@ export interface ColumnDefinition {
   readonly type: ValueType;
   /** Other names that the column has in sources. */
   readonly from?: string | readonly string[];
+  /** How sources write its values, such as `{ unit: '£' }`. It applies to loads, not to edits. */
+  readonly format?: ColumnFormat;
   /** A source may lack the column, which then is NULL. */
   readonly optional?: boolean;
   /** A record in which it is NULL is rejected. */
@@ -61,6 +64,8 @@ export interface ValidityDefinition {
   readonly to: string;
   /** Whether the end is the last valid day, or the first that is not. */
   readonly end: 'inclusive' | 'exclusive';
+  /** How sources write the start and the end. */
+  readonly format?: ColumnFormat | undefined;
 }
 
 interface DomainDefinition<Name extends string = string> {

@@ -1,5 +1,6 @@
 import { limits } from '../limits.js';
 import { identifierProblem } from '../sql/quoting.js';
+import { formatTypeProblem } from '../values/column-format.js';
 import { checkedColumns, checkProblems } from './check-problems.js';
 import { foldName, tableSuffixes, technicalColumns } from './reserved-names.js';
 import type { Column, Table, TableIndex } from './table.js';
@@ -90,6 +91,8 @@ function* columnProblems(column: Column, table: Table): Generator<string> {
   }
   if (column.onInvalid && (column.required || table.key.includes(column.name)))
     yield 'is required or in the key, so it cannot store NULL for a bad value';
+  const unfitFormat = column.format && formatTypeProblem(column.format, column.type);
+  if (unfitFormat) yield unfitFormat;
   if (column.codes && column.type !== 'text') yield 'holds codes, so it must be text';
   if (table.columns.some(({ name }) => name === column.renamedFrom)) {
     yield `is renamed from "${column.renamedFrom}", which is still declared`;

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
+import type { ColumnFormat } from '../values/column-format.js';
 import type { TableCheck } from './check-definition.js';
 import type { TableFacts } from './inferred-types.js';
 import type { HoldSettings, ValidityDefinition } from './table-definition.js';
@@ -9,6 +10,7 @@ export interface Column {
   readonly name: string;
   readonly type: ValueType;
   readonly from: readonly string[];
+  readonly format?: ColumnFormat | undefined;
   readonly optional: boolean;
   readonly required: boolean;
   readonly nullable: boolean;

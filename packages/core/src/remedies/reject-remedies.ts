@@ -6,6 +6,14 @@ export const rejectRemedies = {
   dateFormat: { kind: 'valueFormat', name: 'dateFormat' },
   decimalMark: { kind: 'valueFormat', name: 'decimalMark' },
   nullMarker: { kind: 'valueFormat', name: 'nullMarker' },
+  columnDateFormat: { kind: 'columnFormat', name: 'dateFormat' },
+  columnNullMarker: { kind: 'columnFormat', name: 'nullMarker' },
+  firstYear: { kind: 'columnFormat', name: 'firstYear' },
+  precision: { kind: 'columnFormat', name: 'precision' },
+  unit: { kind: 'columnFormat', name: 'unit' },
+  percent: { kind: 'columnFormat', name: 'percent' },
+  trueWords: { kind: 'columnFormat', name: 'trueWords' },
+  falseWords: { kind: 'columnFormat', name: 'falseWords' },
 } as const satisfies Record<string, Remedy>;
 
 /** Finds the remedies in a reason by their phrases, because a reject is stored with only the text of its reason. */

@@ -1,9 +1,12 @@
+import type { ColumnFormat } from '../values/column-format.js';
+
 /** The options, of a call or of a file's reader, that a message can advise. */
 export type AdvisedOption =
   | 'allowChanges'
   | 'binary'
   | 'cascade'
   | 'columns'
+  | 'comment'
   | 'compareAll'
   | 'dateColumn'
   | 'dateFormat'
@@ -12,10 +15,12 @@ export type AdvisedOption =
   | 'domain'
   | 'encoding'
   | 'entry'
+  | 'escape'
   | 'footerRows'
   | 'force'
   | 'gzip'
   | 'header'
+  | 'headerRows'
   | 'ifLoaded'
   | 'inputFormat'
   | 'key'
@@ -27,6 +32,9 @@ export type AdvisedOption =
   | 'prefix'
   | 'purge'
   | 'reveal'
+  | 'notesAndTotals'
+  | 'quote'
+  | 'repeatedNames'
   | 'sequenceColumn'
   | 'sheet'
   | 'skipLines'
@@ -108,6 +116,8 @@ export type Remedy =
     }
   /** Declare how the file writes its values. */
   | { readonly kind: 'valueFormat'; readonly name: 'dateFormat' | 'decimalMark' | 'nullMarker' }
+  /** Declare how one column's values are written. */
+  | { readonly kind: 'columnFormat'; readonly name: keyof ColumnFormat }
   /** Give the option at this path a valid value. */
   | { readonly kind: 'fixOption'; readonly name: string; readonly problem: string }
   /** Give this option a valid date or time. */

@@ -18,6 +18,7 @@ export const codeWording: RemedyWording = {
   call: ({ name, phrase }) => phrase ?? `${name}()`,
   callOption: ({ name, value }) => property(name, value),
   valueFormat: ({ name }) => `the source's ${name}`,
+  columnFormat: ({ name }) => `the column's format.${name}`,
   fixOption: ({ name, problem }) => `${name}: ${problem}`,
   fixTime: ({ name, problem }) => `${name} ${problem}`,
   removeOptions: ({ names }) =>

@@ -1,5 +1,6 @@
 import { advise } from '../remedies/advice.js';
 import { rejectRemedies } from '../remedies/reject-remedies.js';
+import { checkSampledOrder } from './date-order.js';
 import { ambiguous, invalid, type ParseError } from './parse-error.js';
 import { hasOptions, type ValueFormat } from './value-format.js';
 
@@ -9,10 +10,13 @@ const unclearOrder = ambiguous('could have the day or the month first; write it 
 const unclearOrderInFile = ambiguous(
   advise`could have the day or the month first; set ${rejectRemedies.dateFormat} to 'DD/MM/YYYY' or 'MM/DD/YYYY'`,
 );
-const serialNumber = invalid(
+const mixedOrders = ambiguous(
+  advise`could have the day or the month first, and its column has dates in both orders; fix those, or set ${rejectRemedies.columnDateFormat}`,
+);
+export const serialNumber = invalid(
   "looks like a spreadsheet's day number; format the column as dates and export again",
 );
-const shortYear = ambiguous('has a two-digit year; export it with four digits');
+export const shortYear = ambiguous('has a two-digit year; export it with four digits');
 
 const months = 'january february march april may june july august september october november december'.split(
   ' ',
@@ -26,7 +30,7 @@ const plainDate = new RegExp(`^${plainDatePattern}$`);
 /** Reads a calendar day, with no time of day, as `YYYY-MM-DD`. */
 export function parseDay(text: string, valueFormat: ValueFormat): string | ParseError {
   if (plainDate.test(text)) return text;
-  const { dateFormat } = valueFormat;
+  const { dateFormat, field } = valueFormat;
 
   const yearFirst = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/.exec(text);
   if (yearFirst) return day(yearFirst[1], yearFirst[3], yearFirst[4]);
@@ -42,9 +46,14 @@ export function parseDay(text: string, valueFormat: ValueFormat): string | Parse
   const numbers = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)$/.exec(text);
   if (numbers) {
     const [, first = '', separator, second = '', year = ''] = numbers;
+    if (field?.isSampled && order !== 'D' && order !== 'M') checkSampledOrder(field.dateOrder, text);
+    const date = yearLast(first, second, year, order);
+    if (date !== unclearOrder) return date;
+    if (field?.dateOrder === 'mixed') return mixedOrders;
+    if (field?.dateOrder === 'month') return day(year, first, second);
     // No country writes the month first with dots.
-    const date = yearLast(first, second, year, order ?? (separator === '.' ? 'D' : undefined));
-    return date === unclearOrder && hasOptions(valueFormat, 'dateFormat') ? unclearOrderInFile : date;
+    if (field?.dateOrder === 'day' || separator === '.') return day(year, second, first);
+    return hasOptions(valueFormat, 'dateFormat') ? unclearOrderInFile : date;
   }
 
   const named =
@@ -52,7 +61,12 @@ export function parseDay(text: string, valueFormat: ValueFormat): string | Parse
     /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})$/i.exec(text);
   if (!named?.groups) return /^\d{5}(?:[.,]\d+)?$/.test(text) ? serialNumber : notADate;
   const { year, month = '', day: dayOfMonth } = named.groups;
-  return day(year, String(months.findIndex((name) => name.startsWith(month.toLowerCase())) + 1), dayOfMonth);
+  return day(year, String(monthNumber(month)), dayOfMonth);
+}
+
+/** The number of an English month's name, which may be shortened, or 0. */
+export function monthNumber(name: string): number {
+  return months.findIndex((month) => month.startsWith(name.toLowerCase())) + 1;
 }
 
 function yearLast(first: string, second: string, year: string, order?: string): string | ParseError {

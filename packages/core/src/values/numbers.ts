@@ -4,8 +4,8 @@ import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { ambiguous, invalid, type ParseError } from './parse-error.js';
 import { hasOptions, type ValueFormat } from './value-format.js';
 
-const notANumber = invalid('is not a number; remove any unit or currency sign');
-const notANumberInFile = invalid(
+export const notANumber = invalid('is not a number; remove any unit or currency sign');
+export const notANumberInFile = invalid(
   advise`${notANumber.reason}, or set ${rejectRemedies.nullMarker} if it means no value`,
 );
 const otherMark = invalid('has another decimal mark than its source uses');
@@ -71,6 +71,12 @@ function placePoint(negative: boolean, digits: string, point: number): string | 
   const whole = point <= 0 ? '' : digits.slice(0, point).padEnd(point, '0').replace(/^0+/, '');
   const fraction = point < 0 ? '0'.repeat(-point) + digits : digits.slice(point);
   return `${negative && /[1-9]/.test(digits) ? '-' : ''}${whole || '0'}${fraction && `.${fraction}`}`;
+}
+
+/** A hundredth of a result of `parseNumeric`. */
+export function hundredthOf(numeric: string): string | ParseError {
+  const [whole = '', fraction = ''] = numeric.replace('-', '').split('.');
+  return placePoint(numeric.startsWith('-'), whole + fraction, whole.length - 2);
 }
 
 /** Drops the scale, so that 10 and 10.0 are one value. */

@@ -5,6 +5,7 @@ import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { codecs, type ValueType } from './codecs.js';
 import { canonicalJson } from './json.js';
 import { invalid, type ParseError } from './parse-error.js';
+import { suggestFormat } from './suggest-format.js';
 import type { ValueFormat } from './value-format.js';
 
 const javascriptFormat: ValueFormat = { decimalMark: '.' };
@@ -26,8 +27,14 @@ export function readValue(
   value: unknown,
   valueFormat: ValueFormat,
 ): string | null | ParseError {
+  return valueFormat.readDeclared
+    ? valueFormat.readDeclared(value, (rewritten) => readPlain(type, rewritten, valueFormat))
+    : readPlain(type, value, valueFormat);
+}
+
+function readPlain(type: ValueType, value: unknown, valueFormat: ValueFormat): string | null | ParseError {
   if (typeof value === 'string') {
-    const stored = codecs[type].parse(value, valueFormat);
+    const stored = readText(type, value, valueFormat);
     // Files that quote every field have no other way to leave a number or a date empty.
     return typeof stored !== 'string' && value.trim() === '' ? null : stored;
   }
@@ -48,8 +55,18 @@ export function readValue(
     return invalid('is too large to be exact as a JavaScript number; pass it as a string or a bigint');
   }
   if (typeof value === 'object' && !isLosslessNumber(value)) return invalid('is an object or an array');
-  return codecs[type].parse(
+  return readText(
+    type,
     String(value),
     type === 'date' || type === 'timestamp' ? valueFormat : javascriptFormat,
   );
+}
+
+function readText(type: ValueType, text: string, valueFormat: ValueFormat): string | ParseError {
+  const stored = codecs[type].parse(text, valueFormat);
+  if (typeof stored === 'string') return stored;
+  // Postgres's infinite times become the first and the last day that RED has. The last is the open end.
+  if ((type === 'date' || type === 'timestamp') && /^\s*[+-]?infinity\s*$/i.test(text))
+    return codecs[type].parse(text.includes('-') ? '0001-01-01' : '9999-12-31', {});
+  return valueFormat.field ? suggestFormat(type, text, stored) : stored;
 }

@@ -39,3 +39,20 @@ export function dateText(milliseconds: number): string {
   const time = timeText(milliseconds - day * secondsPerDay * 1000, 3);
   return `${dayText(day)}T${time}${time.length === 8 ? '.000Z' : 'Z'}`;
 }
+
+/** A spreadsheet's day number as a date or a time, without a zone. Spreadsheets keep time to the millisecond. */
+export function serialText(serial: number, from1904: boolean): string {
+  const dayMilliseconds = secondsPerDay * 1000;
+  const milliseconds = Math.round(serial * dayMilliseconds);
+  const day = Math.floor(milliseconds / dayMilliseconds);
+  const time = milliseconds - day * dayMilliseconds;
+  const date = from1904 ? dayText(day - 24_107) : dayOf1900(day);
+  return time === 0 ? date : `${date}T${timeText(time, 3)}`;
+}
+
+/** Excel counts two days that do not exist, which a load rejects. Negative days come from other programs. */
+function dayOf1900(day: number): string {
+  if (day === 0) return '1900-01-00';
+  if (day === 60) return '1900-02-29';
+  return dayText(day - (day > 0 && day < 60 ? 25_568 : 25_569));
+}

@@ -5,7 +5,8 @@ import type { ValueFormat } from './value-format.js';
 
 // A timestamp is kept as Postgres prints it in UTC, `2026-03-01 09:30:00.25+00`. That text sorts by time.
 
-const notATimestamp = invalid('is not a timestamp');
+export const notATimestamp = invalid('is not a timestamp');
+export const tooFine = invalid('is finer than a microsecond');
 const plainUtc = new RegExp(
   `^${plainDatePattern}[T ](?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d(?:\\.\\d{1,6})?(?:Z|\\+00(?::00)?)?$`,
 );
@@ -31,7 +32,7 @@ export function parseTimestamp(given: string, valueFormat: ValueFormat): string 
 
   const [, hour = '0', minute = '0', second = '0', fraction = '', half, ...zoneParts] = time ?? [];
   const [utc, sign, offsetHour, offsetMinute = '0'] = zoneParts;
-  if (/[1-9]/.test(fraction.slice(6))) return invalid('is finer than a microsecond');
+  if (/[1-9]/.test(fraction.slice(6))) return tooFine;
   if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59 || Number(second) > 59) return notATimestamp;
   if (Number(offsetHour) > 15 || Number(offsetMinute) > 59) return notATimestamp;
 
