@@ -18,7 +18,7 @@ export {
   heldDelivery,
 } from './load/held/held-deliveries.js';
 export { historise, historiseAll, type TableLoad } from './load/historise.js';
-export type { LoadOptions, LoadProgress } from './load/plan/load-options.js';
+export type { ChildLoad, LoadOptions, LoadProgress } from './load/plan/load-options.js';
 export type { Counts } from './model/records/records.js';
 export type { StoredColumn, StoredTable } from './model/table/stored-table.js';
 export { type Interval, type Slice, type Statement, timeline } from './model/timeline/timeline.js';

@@ -1,7 +1,6 @@
 import { defineTable, inMemory } from '@red/core';
 import {
   applyTable,
-  historise,
   knownNow,
   missingReferences,
   put,

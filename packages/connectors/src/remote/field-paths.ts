@@ -1,4 +1,4 @@
-import { advise, remedy } from '@red/core/internal';
+import { advise, valueAtPath as followPath, remedy } from '@red/core/internal';
 import { z } from 'zod';
 import type { Row } from '../values/row-maker.js';
 import { remoteError } from './remote-error.js';
@@ -6,13 +6,11 @@ import { namesSchema } from './remote-options.js';
 
 /** The property named `a.b` if there is one, else `b` within `a`. Through an array, it gives each item's value. */
 export function valueAtPath(parent: unknown, path: string): unknown {
-  if (typeof parent !== 'object' || parent === null) return undefined;
-  if (Object.hasOwn(parent, path)) return (parent as Row)[path];
-  const dot = path.indexOf('.');
-  const first = path.slice(0, dot);
-  if (dot >= 0 && Object.hasOwn(parent, first))
-    return valueAtPath((parent as Row)[first], path.slice(dot + 1));
-  return Array.isArray(parent) ? parent.map((item) => valueAtPath(item, path) ?? null) : undefined;
+  return followPath(parent, path, (end, rest) =>
+    Array.isArray(end) && !/^\d+(?:\.|$)/.test(rest)
+      ? end.map((item) => valueAtPath(item, rest) ?? null)
+      : undefined,
+  );
 }
 
 /** Undefined if the path leads to null or an empty array, because those do not show whether the rest is misspelt. */

@@ -134,4 +134,5 @@ export {
   timestampToIso,
 } from '../values/timestamps.js';
 export { valueAsJson } from '../values/value-as-json.js';
+export { type DeadEnd, valueAtPath } from '../values/value-at-path.js';
 export type { ValueFormat } from '../values/value-format.js';

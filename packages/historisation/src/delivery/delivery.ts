@@ -1,6 +1,8 @@
 import { RedError } from '@red/core';
 import type { Extract, RecordBatch, SplitFields } from '@red/core/internal';
+import type { RecordOrigin } from '../model/records/record-origin.js';
 import { fieldsAsJson } from './field-json.js';
+import type { Problem } from './parsed-record.js';
 import type { Readings } from './realign-fields.js';
 
 /** A record as the source gave it, which is how staging and the error table keep it. */
@@ -20,6 +22,16 @@ export interface DeliveryExtract extends Extract {
   readonly originalAt?: (batch: RecordBatch, index: number) => string;
   /** Set where records were transformed. A ragged record's fields cannot be lined up afterwards, so that was done before. */
   readonly readings?: (text: string) => Readings | undefined;
+  /** True if the source leaves out what is empty, and gives a list of one value as that value. */
+  readonly omitsEmpty?: boolean | undefined;
+  /** Set where records were transformed: how many the source had, and how many of those gave none. */
+  readonly transformed?: { readonly read: number; readonly dropped: number };
+  /** Gives something for a record that is staged and rejected as it was made, and not as it was delivered. */
+  readonly originOf?: (line: number) => RecordOrigin | undefined;
+  /** The items of a record's list for a child table. It gives nothing where a partial record lacks the list. */
+  readonly itemsOf?: (text: string, list: number) => readonly unknown[] | Problem | undefined;
+  /** Why a record is rejected, whatever its columns hold. */
+  readonly problemOf?: (text: string) => Problem | undefined;
 }
 
 /** What is known of a source once its records have been copied. */
@@ -35,8 +47,13 @@ export type Received = Pick<
   | 'readings'
   | 'hasFinalLineEnd'
   | 'detectsCutRecords'
+  | 'omitsEmpty'
+  | 'transformed'
+  | 'originOf'
 > & {
   readonly checksum: string;
+  /** Set if some lines were given a provisional number. */
+  readonly renumber?: (line: number) => number;
 };
 
 /** A source in the one form that a load reads: records of text, as often as it needs. */

@@ -13,15 +13,15 @@ import {
 import { type Delivery, type DeliveryExtract, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool, type SpoolMemory } from './spool.js';
-import { type Transform, transformed } from './transformed.js';
+import { type Transform, type TransformOptions, transformed } from './transformed.js';
 
-export interface ReceiveOptions {
+export interface ReceiveOptions extends TransformOptions {
   readonly signal: AbortSignal | undefined;
   readonly memory: SpoolMemory;
   readonly transform: Transform | undefined;
-  readonly isPartial: boolean;
   isKnownName(name: string): boolean;
   readonly readsNumbers: boolean;
+  readonly tableName: string;
   readonly load?: ChangeLogLoad;
   onRecords(records: number, bytes: number): void;
 }
@@ -47,7 +47,7 @@ export async function transformDelivery(delivery: Delivery, options: ReceiveOpti
   if (!transform) return delivery;
   const extract = await delivery.open();
   try {
-    return await spooled(options, (add) => transformed(extract, transform, options.isPartial, add));
+    return await spooled(options, (add) => transformed(extract, transform, options, add));
   } finally {
     await extract.close();
     await delivery.close();
@@ -59,14 +59,18 @@ async function receiveText(source: TextSource, options: ReceiveOptions): Promise
     const extract = await source.open(options.signal, options).catch((error: unknown) => {
       throw sourceFailure('The source could not be opened', error);
     });
-    const { header, valueFormat, dialect, totalBytes, detectsCutRecords } = extract;
-    const { original, groupedByKey } = extract as DeliveryExtract;
+    const { header, valueFormat, totalBytes, detectsCutRecords } = extract;
+    const { original, groupedByKey, omitsEmpty } = extract as DeliveryExtract;
     return {
       ...(original && { original }),
       groupedByKey,
+      omitsEmpty,
       header,
       valueFormat,
-      dialect,
+      // A source that is not repeatable may know it only after its last record.
+      get dialect() {
+        return extract.dialect;
+      },
       totalBytes,
       detectsCutRecords,
       batches: guarded(extract.batches),
@@ -141,7 +145,8 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
   });
 }
 
-async function spooled(
+/** Keeps the batches that `fill` makes, so that they can be read as often as needed. */
+export async function spooled(
   { signal, memory, onRecords }: ReceiveOptions,
   fill: (add: (batch: RecordBatch) => Promise<void>) => Promise<Received>,
 ): Promise<Delivery> {
@@ -157,12 +162,12 @@ async function spooled(
       records += batch.lines.length;
       onRecords(records, spool.totalBytes);
     });
-    const { checksum, ...received } = await unlessCancelled(filling, signal);
+    const { checksum, renumber, ...received } = await unlessCancelled(filling, signal);
     return {
       open: async () => ({
         ...received,
         totalBytes: spool.totalBytes,
-        batches: spool.batches(),
+        batches: renumber ? renumbered(spool.batches(), renumber) : spool.batches(),
         checksum: () => checksum,
         close: async () => {},
       }),
@@ -172,4 +177,11 @@ async function spooled(
     await spool.close();
     throw error;
   }
+}
+
+async function* renumbered(
+  batches: AsyncIterable<RecordBatch>,
+  lineOf: (line: number) => number,
+): AsyncGenerator<RecordBatch> {
+  for await (const batch of batches) yield { ...batch, lines: batch.lines.map(lineOf) };
 }

@@ -12,6 +12,7 @@ import { prepareTables } from './admit/prepare-tables.js';
 import { retryWithMarks } from './check/marked-records.js';
 import type { LoadOutcome } from './finish/end-run.js';
 import { writeLoads } from './load.js';
+import { withChildResults } from './plan/child-plans.js';
 import { runRequestOf } from './plan/describe-run.js';
 import type { LoadPlan } from './plan/load-plan.js';
 import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
@@ -26,6 +27,8 @@ export interface DryRunResult<T extends Table = Table> {
   /** Up to 20 of the changes that it would make, and of the records that it would reject or flag. */
   readonly changes: readonly Omit<Change<RowOf<T>, KeyOf<T>>, 'run' | 'knownAt'>[];
   readonly rejects: readonly Omit<Reject, 'run'>[];
+  /** Set if the load has `children`: the same for each of those tables, by its name. */
+  readonly children?: Readonly<Record<string, DryRunResult>>;
 }
 
 const sampleSize = 20;
@@ -42,14 +45,18 @@ export async function dryRun(
     withRollback<DryRunResult>((rollBack) => {
       const work = async (tx: Transaction): Promise<never> => {
         // This is the result where the file is skipped.
-        let result: DryRunResult = { counts: noCounts, held: [], changes: [], rejects: [] };
+        const plans = [plan, ...added];
+        const results = plans.map(
+          (): DryRunResult => ({ counts: noCounts, held: [], changes: [], rejects: [] }),
+        );
         const runs: RunHandle[] = [];
-        for (const each of [plan, ...added]) runs.push(await startRunWithin(tx, runRequestOf(each)));
+        for (const each of plans) runs.push(await startRunWithin(tx, runRequestOf(each, runs)));
         const loads = await open(runs);
         await writeLoads(tx, loads, await prepareTables(tx, loads), signal, async (load, target, outcome) => {
-          if (load.plan === plan) result = await sample(plan, target, outcome);
+          if (load.plan === plan || load.plan.parent)
+            results[plans.indexOf(load.plan)] = await sample(load.plan, target, outcome);
         });
-        return rollBack(result);
+        return rollBack(withChildResults(plans, results)[0] as DryRunResult);
       };
       return retryWithMarks(() => transact(db, work, { signal, restartable: true }));
     }),

@@ -42,8 +42,10 @@ export class LoadRuns {
     private readonly signal: AbortSignal | undefined,
   ) {}
 
+  /** It takes all plans so far. Those that have a run keep it, also when their sources are read again. */
   async start(plans: readonly LoadPlan[]): Promise<void> {
-    for (const plan of plans) this.runs.push(await startRun(this.db, runRequestOf(plan)));
+    for (const plan of plans.slice(this.runs.length))
+      this.runs.push(await startRun(this.db, runRequestOf(plan, this.runs)));
   }
 
   /** A change of a table locks its readers out, so it gets a short transaction of its own, before the load's. */

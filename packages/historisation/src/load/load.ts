@@ -16,6 +16,8 @@ import { WriteQueue } from './apply/write-queue.js';
 import { judgeFailures } from './check/judge-failures.js';
 import { RecordChecker } from './check/record-checker.js';
 import { runAssertions, type WrittenLoad } from './check/run-assertions.js';
+import { ParentRecords } from './children/parent-records.js';
+import { UnlistedChildren } from './children/unlisted-children.js';
 import { groupInKeyOrder, keyGrouper } from './classify/group-by-key.js';
 import { readPostponed } from './classify/read-postponed.js';
 import { checkDelivery } from './finish/check-delivery.js';
@@ -30,6 +32,7 @@ import { type CodeTranslation, openCodeTranslation } from './parse/code-translat
 import { RaggedRecords } from './parse/ragged-records.js';
 import { RecordReader } from './parse/record-reader.js';
 import type { ReadRecord } from './parse/row-record.js';
+import { withChildResults } from './plan/child-plans.js';
 import type { LoadPlan } from './plan/load-plan.js';
 import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
 import { openFingerprints } from './skip/fingerprints.js';
@@ -54,8 +57,9 @@ export async function runLoads(
     await runs.start(plans);
     // 1. Receive: each source becomes a delivery, that is, records of text that can be read more than once.
     return await withDeliveries(db, plans, signal, async (open, added) => {
-      await runs.start(added);
-      return (await runs.commit(open, writeLoads)).slice(0, plans.length);
+      const all = [...plans, ...added];
+      await runs.start(all);
+      return withChildResults(all, await runs.commit(open, writeLoads)).slice(0, plans.length);
     });
   } catch (error) {
     await runs.fail(error);
@@ -81,8 +85,11 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
     }
     const hasChecks = [...prepared.tables.values()].some(({ checks }) => checks);
     const waiting: Written[] = [];
+    const parents = new Map<unknown, ParentRecords>();
     for await (const [load, target] of openTargets(tx, admitted, prepared, signal)) {
-      const written = await writeDelivery(load, target);
+      const { parent, children } = load.plan;
+      const written = await writeDelivery(load, target, parent && parents.get(loads[parent.index]?.plan));
+      if (children.length > 0) parents.set(load.plan, written.asParent);
       if (hasChecks && written.outcome.record) waiting.push(written);
       else await end(written, []);
     }
@@ -94,11 +101,17 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
 
 interface Written extends WrittenLoad {
   readonly outcome: LoadOutcome;
+  readonly asParent: ParentRecords;
 }
 
 /** Takes one delivery into its table's history. Records stream through in batches, so memory never holds them all. */
-async function writeDelivery(load: AdmittedLoad, target: Target): Promise<Written> {
-  const { plan, extract } = load;
+async function writeDelivery(
+  load: AdmittedLoad,
+  target: Target,
+  parent: ParentRecords | undefined,
+): Promise<Written> {
+  const { plan, extract, childRecords } = load;
+  if (parent && childRecords) childRecords.verdictOf = (ordinal) => parent.verdictOf(ordinal);
   const { tx, layout, stores, signal } = target;
   refuseEarlyDate(layout, target.state.horizon, plan.date, 'Nothing can be loaded for');
   const olderRuns = findOlderRuns(plan, target);
@@ -173,6 +186,8 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<Writte
   // 7. Finish: hold a delivery that looks broken. Otherwise end the keys that it lacks, and record the run.
   const missing = new MissingKeys(load, target, delivered, fingerprints, history);
   await missing.keepUnchanged(ragged.possibleKeys);
+  const unlisted = parent && new UnlistedChildren(parent, load, target, history, delivered.all);
+  const endedChildren = (await unlisted?.settle(missing)) ?? 0;
   const { rejects } = staging;
   const heldPolls = load.cursorReading ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
   const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };
@@ -190,10 +205,18 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<Writte
     effects,
   };
   const touched = history.touched();
-  const written = { load, target, tally, checker, touched };
+  const asParent = new ParentRecords(load, target, reader, tally, ragged.possibleKeys);
+  const written = { load, target, tally, checker, touched, asParent };
   if (reasons.length > 0 && !plan.force) return { ...written, outcome };
 
-  const record = await controlRecordOf(load, target, counts, ended, reasons, staging.lastLine);
+  const record = await controlRecordOf(
+    load,
+    target,
+    counts,
+    ended + endedChildren,
+    reasons,
+    staging.lastLine,
+  );
   await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
   stores.control.add({ ...(await privacy.screenRun(record)), template: staging.template() }, touched);
   fingerprints?.store(load.run.id, counts.read);

@@ -1,7 +1,8 @@
 import type { Database, Remedy, Table } from '@red/core';
-import { checkInput, parseJson, remediesOfReason, signalOption } from '@red/core/internal';
+import { checkInput, remediesOfReason, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { storedRejects } from '../history/stored-rejects.js';
+import { splitOrigin } from '../model/records/record-origin.js';
 import type { RejectRecord } from '../model/records/records.js';
 import { sizes } from '../model/sizes.js';
 import type { BusinessTime } from '../model/timeline/business-time.js';
@@ -22,16 +23,29 @@ export interface Reject {
   readonly record: string;
   /** Its fields, under their names in the source. A field beyond the header is named by its number, such as `#4`. */
   readonly fields: Record<string, unknown>;
+  /**
+   * Set for an item of a list, and for a record that is kept as a transform made it: the `line` of the source's record
+   * that it came from, and its `index` among that record's, from 0.
+   */
+  readonly origin?: { readonly line: number; readonly index: number };
   /** The run that replayed or discarded it. */
   readonly replayedBy: number | undefined;
 }
 
 export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
   const { run, line, column, code, reason, domain, record, replayedBy } = reject;
-  const fields = parseJson(reject.fields) as Record<string, unknown>;
+  const { fields, origin } = splitOrigin(reject.fields);
   const remedies = remediesOfReason(reason);
   const problem = { run, line, column, code, reason, ...(remedies.length > 0 && { remedies }) };
-  return { ...problem, businessDate: time.show(reject.date), domain, record, fields, replayedBy };
+  return {
+    ...problem,
+    businessDate: time.show(reject.date),
+    domain,
+    record,
+    fields,
+    ...(origin && { origin }),
+    replayedBy,
+  };
 }
 
 /** Which rejects `rejects` lists. */

@@ -10,6 +10,7 @@ import type { RejectRecord } from '../model/records/records.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
 import { type Reject, showReject } from '../read/rejects.js';
 import { withTable } from '../read/with-table.js';
+import { ReplayedChildren } from './replayed-children.js';
 
 type Fixed = object | 'discard' | undefined;
 
@@ -24,6 +25,8 @@ export interface ReplayOptions {
   readonly fix?: ((fields: Record<string, unknown>, reject: Reject) => Fixed | Promise<Fixed>) | undefined;
   /** Required if the run had a transform, because its rejects are stored as they were before the transform. */
   readonly transform?: Transform | undefined;
+  /** The definitions of the run's child tables. Needed only for those that have checks in code. */
+  readonly children?: readonly Table[] | undefined;
   readonly force?: boolean | undefined;
   readonly user?: string | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -35,6 +38,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     run: z.int32(),
     fix: callbackOption,
     transform: callbackOption,
+    children: z.array(z.looseObject({ name: z.string() })).optional(),
     force: z.boolean().optional(),
     user: z.string().optional(),
     signal: signalOption,
@@ -57,18 +61,26 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     sequenceColumn,
     deleted,
   } = record.reading;
-  if (transformed && !transform)
+  const time = new BusinessTime(table);
+  const listed = open.map((stored) => showReject(stored, time));
+  if (transformed && !transform && listed.some(({ origin }) => !origin))
     throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
 
   const completesFull = record.mode === 'full' || record.reading.completesFull === true;
-  const time = new BusinessTime(table);
+  const children = await ReplayedChildren.find(
+    db,
+    run,
+    record.reading.children ?? [],
+    options.children ?? [],
+  );
+  const transformedLines = new Set<number>();
   const records: object[] = [];
   const handled = new Set<number>();
-  for (const stored of open) {
-    const reject = showReject(stored, time);
-    const fixed = await fix({ ...reject.fields }, reject);
+  for (const reject of listed) {
+    const fixed = await fix(children.fieldsOf(reject), reject);
     if (fixed === undefined || (fixed !== 'discard' && stillHasWrongFieldCount(reject, fixed))) continue;
-    if (fixed !== 'discard') records.push(fixed);
+    if (fixed !== 'discard') records.push(children.withoutEmptiedLists(reject, fixed));
+    if (fixed !== 'discard' && reject.origin) transformedLines.add(records.length);
     handled.add(reject.line);
   }
   const keysLeftOpen = new Set(open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
@@ -79,23 +91,27 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     );
   if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was fixed`);
 
+  const planned = planLoad(table, Object.assign(records, { valueFormat }), {
+    mode: 'delta',
+    businessDate: record.date,
+    domain: record.domain,
+    dependsOn: [record.group],
+    partial,
+    dateColumn,
+    sequenceColumn,
+    deleted,
+    transform,
+    children: children.loads,
+    force,
+    user,
+  });
   const plan: LoadPlan = {
-    ...planLoad(table, Object.assign(records, { valueFormat }), {
-      mode: 'delta',
-      businessDate: record.date,
-      domain: record.domain,
-      dependsOn: [record.group],
-      partial,
-      dateColumn,
-      sequenceColumn,
-      deleted,
-      transform,
-      force,
-      user,
-    }),
+    ...planned,
+    children: children.planned(planned.children, handled),
+    transformedLines,
     subject: `The replay of run ${run} in table "${table.name}"`,
     replays: run,
-    ignoredNames: header,
+    ignoredNames: [...header, ...(record.reading.children ?? []).map(({ from }) => from)],
     completesFull,
     changeLog: record.reading.changeLog,
     alongside: closing(run, handled),

@@ -3,6 +3,7 @@ import { parseJson, tableProblems } from '@red/core/internal';
 import { fieldsAsJson } from '../delivery/field-json.js';
 import { rewriteHistories } from '../history/rewrite-histories.js';
 import { removeRejects, replaceRejects } from '../history/stored-rejects.js';
+import { mayBePath, replaceAtPath } from '../model/records/field-path.js';
 import type { RejectRecord } from '../model/records/records.js';
 import { placesInHeader } from '../model/table/column-names.js';
 import { RowLayout } from '../model/table/row-layout.js';
@@ -84,13 +85,26 @@ async function dropFromRecords(tx: Transaction, table: StoredTable, column: Stor
       return placesInHeader(definition, domain, [field])[position] === 0;
     });
 
+  const paths = new Set(
+    definitions.flatMap(({ columns, domains }) => {
+      const own = columns.filter(({ id }) => id === column.id);
+      const inDomains = domains
+        .flatMap((domain) => domain.columns ?? [])
+        .filter(({ name }) => name === own[0]?.name);
+      return [...own, ...inDomains].flatMap(({ name, from }) => [name, ...from]).filter(mayBePath);
+    }),
+  );
   const isColumnByField = new Map<string, boolean>();
   const changed: RejectRecord[] = [];
   const removed: RejectRecord[] = [];
   const dropped: unknown[] = [];
   for (const reject of await rejects.find({})) {
     const reading = runs.get(reject.run)?.reading;
-    const fields = Object.entries(parseJson(reject.fields) as object);
+    const record = parseJson(reject.fields) as object;
+    const before = dropped.length;
+    for (const path of paths) replaceAtPath(record, path, (value) => void dropped.push(value));
+    const hadNested = dropped.length > before;
+    const fields = Object.entries(record);
     const kept = fields.filter(([name, value]) => {
       // A field whose name is repeated in the header is stored under its number, such as `#4`.
       const field = (/^#\d+$/.test(name) && reading?.header[Number(name.slice(1)) - 1]) || name;
@@ -99,7 +113,7 @@ async function dropFromRecords(tx: Transaction, table: StoredTable, column: Stor
       if (isColumnByField.get(cacheKey)) dropped.push(value);
       return !isColumnByField.get(cacheKey);
     });
-    const isWhole = kept.length === fields.length;
+    const isWhole = kept.length === fields.length && !hadNested;
     if (reject.code === 'FIELD_COUNT' || fields.length === 0 || (isWhole && reading?.transformed))
       removed.push(reject);
     else if (!isWhole) {

@@ -9,8 +9,16 @@ interface ReversalRules {
   readonly reversibleKinds: ReadonlyMap<string, Pick<Reversal, 'undoesFailed'>>;
 }
 
-/** The runs to reverse, each after all that depend on it. `dependants` are its loaded dependants, indirect ones too. */
-export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules: ReversalRules): RunInfo[] {
+/**
+ * The runs to reverse, each after all that depend on it. `dependants` are the loaded dependants of it and
+ * of its `parts`, indirect ones too. The parts go with it in any case.
+ */
+export function planReversal(
+  run: RunInfo,
+  parts: readonly RunInfo[],
+  dependants: readonly RunInfo[],
+  rules: ReversalRules,
+): RunInfo[] {
   if (run.status === 'reversed' && (!rules.purge || run.purgedBy !== undefined)) throw alreadyReversed(run);
   const obstacle = obstacleTo(run, rules);
   if (obstacle) throw notReversible(advise`Run ${run.id} cannot be reversed: ${obstacle}`, [run]);
@@ -23,7 +31,7 @@ export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules
       blocking,
     );
   }
-  return dependantsFirst(run, dependants);
+  return dependantsFirst(run, [...parts, ...dependants]);
 }
 
 function obstacleTo({ kind, status }: RunInfo, rules: ReversalRules): string | Advice | undefined {

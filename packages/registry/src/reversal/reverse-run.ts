@@ -141,8 +141,24 @@ async function currentPlan(tx: Transaction, id: number, options: ReverseOptions)
   const store = runStoreOf(tx);
   let run = await requireRun(store, id);
   if (run.status === 'running') run = await requireRun(store, id, (await checkHeartbeats(tx)).dead);
-  const dependants = isLoaded(run) ? await walkLineage(store, run, 'downstream') : [];
-  return planReversal(run, dependants, { cascade, purge, reversibleKinds: reversalsOf(tx.db) });
+  const statuses = purge ? (['done', 'reversed'] as const) : (['done'] as const);
+  const partsOf = async ({ id, parameters }: RunInfo): Promise<RunInfo[]> =>
+    parameters.hasParts === true
+      ? (await store.find({ parameters: { partOf: id }, statuses })).filter(
+          ({ purgedBy }) => purgedBy === undefined,
+        )
+      : [];
+  const parts = await partsOf(run);
+  const all = new Map([run, ...parts].map((each) => [each.id, each]));
+  // The loop also visits the parts that it adds. A dependant's own dependants are in the first answer already.
+  for (const each of all.values()) {
+    const isWalked = each === run || each.parameters.partOf !== undefined;
+    const dependants = isWalked && isLoaded(each) ? await walkLineage(store, each, 'downstream') : [];
+    for (const found of [...dependants, ...(each === run ? [] : await partsOf(each))])
+      if (!all.has(found.id)) all.set(found.id, found);
+  }
+  const dependants = [...all.values()].slice(1 + parts.length);
+  return planReversal(run, parts, dependants, { cascade, purge, reversibleKinds: reversalsOf(tx.db) });
 }
 
 /** `planReversal` has checked that each run's kind has a reversal. */

@@ -80,6 +80,12 @@ export async function admitFiles(
   let reversedAny = false;
   for (const [index, load] of loads.entries()) {
     const { plan, run } = load;
+    const skippedParent =
+      plan.parent && skipped.find((each) => each.load === loads[plan.parent?.index as number]);
+    if (skippedParent) {
+      skipped.push({ ...skippedParent, load });
+      continue;
+    }
     const { control } = storageOf(tx).table(tables.get(plan.table.name) as StoredTable);
     // A reversal may have cascaded to this file's run.
     const earlier = reversedAny ? await findEarlierRun(tx, load) : earlierRuns[index];

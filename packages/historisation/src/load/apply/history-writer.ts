@@ -157,6 +157,13 @@ export class HistoryWriter {
     return changed;
   }
 
+  /** Writes statements that no record stands for. */
+  writeStatements(keys: readonly KeyStatements[]): Promise<void> {
+    return this.writeEach(keys, undefined, ({ bsk }, _before, revision) =>
+      this.setFingerprint(bsk, revision, undefined),
+    );
+  }
+
   /** Takes back what this run has written for some keys, and lets `write` write them anew. */
   async replacing(bsks: readonly number[], write: () => Promise<void>): Promise<void> {
     const { layout, stores, keys, domain, run } = this.target;

@@ -1,5 +1,6 @@
 import { asDelivered } from '../../delivery/delivery.js';
 import type { DeliveredRecord, NewReject, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
+import { fieldsWithOrigin } from '../../model/records/record-origin.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { StagedRecord } from '../../model/records/records.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
@@ -187,6 +188,9 @@ export class StagingWriter {
 
   private rejectOf(record: ParsedRecord, { column, code, reason }: Problem): NewReject {
     const { run, domain } = this.target;
+    const { extract, plan } = this.load;
+    const [fields, origin] = [asDelivered(extract, record.text).fields(), extract.originOf?.(record.line)];
+    const hasOtherLine = origin && (plan.parent || origin.line !== record.line);
     return {
       run: run.id,
       line: record.line,
@@ -196,9 +200,9 @@ export class StagingWriter {
       date: run.date,
       column,
       code,
-      reason,
+      reason: hasOtherLine ? `${reason} (record ${origin.index + 1} from line ${origin.line})` : reason,
       record: this.storedText(record.text),
-      fields: asDelivered(this.load.extract, record.text).fields(),
+      fields: origin ? fieldsWithOrigin(fields, origin) : fields,
       mentions: this.reader.mentionsIn(record),
     };
   }

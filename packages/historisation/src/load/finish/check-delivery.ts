@@ -45,16 +45,22 @@ export async function checkDelivery(
   const damage = {
     keyless: mayEndKeys ? tally.keylessRejects() : 0,
     wiped: findings.lostValues.wiped(),
+    delivered: load.extract.transformed?.read ?? counts.read,
     ...(await signsOfCut(load, target, mayEndKeys, lastRecord)),
   };
 
   // A replay in which every record is still bad is held, so that its rejects stay with their run.
   const areFew = plan.changeLog && plan.replays === undefined && counts.rejected < minRejectsAmongChanges;
+  // Items that are rejected with their parent have counted there.
+  const own = {
+    ...counts,
+    rejected: Math.max(0, counts.rejected - (load.childRecords?.countRejected() ?? 0)),
+  };
   const judge = async (endedKeys: EndedKeys): Promise<string[]> => {
     const thresholds = await findThresholds(target, endedKeys);
     return cursorReading
-      ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, thresholds, findings)
-      : holdReasons(plan, areFew ? { ...counts, rejected: 0 } : counts, endedKeys, damage, thresholds);
+      ? pollHoldReasons(plan, cursorReading, own, endedKeys, damage, thresholds, findings)
+      : holdReasons(plan, areFew ? { ...counts, rejected: 0 } : own, endedKeys, damage, thresholds);
   };
 
   // It ends no key that a later delivery or an edit holds, so only writing it shows how many it ends.

@@ -31,6 +31,7 @@ export async function controlRecordOf(
       header: extract.header,
       spelling: extract.valueFormat,
       transformed: plan.transform !== undefined,
+      children: plan.children.length > 0 ? plan.children.map(({ list }) => list) : undefined,
       resumption: advanced?.resumption,
       completesFull: plan.completesFull || undefined,
       finalLineEnd: extract.hasFinalLineEnd?.(),

@@ -23,6 +23,10 @@ export interface LoadResult {
   /** The run's technical time. */
   readonly knownAt: string;
   readonly counts: Counts;
+  /** Set if the load had a transform: how many records the source had, and how many of those it dropped. */
+  readonly transformed?: { readonly read: number; readonly dropped: number };
+  /** Set if the load had `children`: the result for each of those tables, by its name. */
+  readonly children?: Readonly<Record<string, LoadResult>>;
 }
 
 /** What became of a delivery inside the transaction. */
@@ -71,7 +75,8 @@ export async function endRun(
       ...keptWarnings(layout.table, plan.table),
     ],
   });
-  return resultOf(load, 'done', record.stamp, counts);
+  const { transformed } = extract;
+  return { ...resultOf(load, 'done', record.stamp, counts), ...(transformed && { transformed }) };
 }
 
 function noRowToChange(keys: number): { code: string; message: string } {

@@ -25,6 +25,8 @@ export interface Damage {
   readonly cutOff: boolean;
   /** No other file of its feed lacked one, and its last value may be cut. That counts even if it ends no key. */
   readonly cutInValue: boolean;
+  /** The number of records that the source had, before any transform. */
+  readonly delivered: number;
 }
 
 /** Why a delivery looks broken. */
@@ -32,7 +34,7 @@ export function holdReasons(
   plan: LoadPlan,
   counts: Counts,
   keys: EndedKeys,
-  { keyless, wiped, cutOff, cutInValue }: Damage,
+  { keyless, wiped, cutOff, cutInValue, delivered }: Damage,
   { hold, usual }: Thresholds,
 ): string[] {
   const [{ read, rejected }, { alive, ended, lacking }] = [counts, keys];
@@ -45,8 +47,12 @@ export function holdReasons(
   // Where too many keys end, that reason is enough.
   const lacksKeys = read > 0 && lacking > 0 && !endsTooMany;
   return [
-    mode === 'full' && read === 0 && !hold.allowEmpty && 'it is empty',
-    read > 0 && endsTooMany && `it would end ${ended} of ${alive} keys${unlikeUsual}`,
+    mode === 'full' &&
+      read === 0 &&
+      !hold.allowEmpty &&
+      !plan.parent &&
+      `it is empty${delivered > 0 ? ' after the transform' : ''}`,
+    (read > 0 || !!plan.parent) && endsTooMany && `it would end ${ended} of ${alive} keys${unlikeUsual}`,
     read > 0 && rejectsTooMany && `${rejected} of its ${read} records are rejected`,
     lacksKeys &&
       keyless > 0 &&
@@ -61,8 +67,8 @@ export function holdReasons(
       `it lacks ${wiped.columns.map((name) => JSON.stringify(name)).join(', ')}, so ${wiped.keys} of its keys would lose ` +
         'a stored value (a record of a delta replaces the whole row, so it must give each value, or null)',
     expectedRows !== undefined &&
-      read !== expectedRows &&
-      `it has ${read} records where ${expectedRows} are expected`,
+      delivered !== expectedRows &&
+      `it has ${delivered} records where ${expectedRows} are expected`,
     isFarAhead(plan) && `its business date is more than ${maxDaysAhead} days ahead`,
   ].filter((reason) => reason !== false);
 }

@@ -36,9 +36,9 @@ export class MissingKeys {
   /** Records that the delivery says nothing about these keys, unless it has a record for them. They are then not missing. */
   async keepUnchanged(keys: KeySet): Promise<void> {
     const { scope, date } = this.target.run;
-    if (!scope) return;
+    if (!scope && !this.load.plan.endsMissing) return;
     const kept = keys.toArray(this.delivered);
-    await this.history.writeAbsence(kept, absence(scope, date, 'silent'));
+    if (scope) await this.history.writeAbsence(kept, absence(scope, date, 'silent'));
     for (const bsk of kept) this.delivered.add(bsk);
   }
 

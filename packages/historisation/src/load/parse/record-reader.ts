@@ -1,6 +1,5 @@
 import type { ValueType } from '@red/core';
 import {
-  foldName,
   millisecondsOfTimestamp,
   nullField,
   type ParseError,
@@ -28,6 +27,7 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
 import type { ChangedRecords } from './changed-records.js';
 import type { CodeTranslation } from './code-translation.js';
+import { isDeleteMarker } from './delete-marker.js';
 import { type ControlFields, RowCopier } from './row-copier.js';
 import { DatedRecord, type ReadRecord, RowRecord } from './row-record.js';
 import { safeRowBytes, widthCheck } from './row-width.js';
@@ -123,6 +123,7 @@ export class RecordReader {
     if (!keyOnly && this.missingColumns.length > 0)
       throw headerMismatch(this.plan, this.missingColumns, [], true);
 
+    if (!keyOnly) problem = this.extract.problemOf?.(text);
     const isPlain = isPlainText(text);
     const columns = this.columns;
     const values = this.values;
@@ -243,14 +244,7 @@ export class RecordReader {
   }
 
   private isDeleteMarker(field: unknown): boolean {
-    const { deleted } = this.plan;
-    if (!deleted) return false;
-    const given = field ?? '';
-    return deleted.value.some((marker) =>
-      typeof marker === 'boolean'
-        ? readValue('boolean', given, this.valueFormat) === (marker ? 't' : 'f')
-        : foldName(String(given)) === foldName(String(marker)),
-    );
+    return isDeleteMarker(this.plan.deleted, field, this.valueFormat);
   }
 
   private incoming(

@@ -1,5 +1,5 @@
 import { defaultDomain } from '@red/core/internal';
-import type { RunFile, RunInfo, RunRequest } from '@red/registry';
+import type { RunFile, RunHandle, RunInfo, RunRequest } from '@red/registry';
 import { BusinessTime } from '../../model/timeline/business-time.js';
 import { runKinds } from '../../reversal/reverse.js';
 import type { LoadPlan } from './load-plan.js';
@@ -32,8 +32,9 @@ export function domainOfRun({ parameters }: RunInfo): string {
   return String(parameters.businessDomain ?? defaultDomain);
 }
 
-export function runRequestOf(plan: LoadPlan): RunRequest {
-  const { labels, mode, table, domain, retryOf } = plan;
+/** `started` are the runs of the transaction so far. A child's run is a part of its parent's, and is reversed with it. */
+export function runRequestOf(plan: LoadPlan, started: readonly RunHandle[]): RunRequest {
+  const { labels, mode, table, domain, retryOf, children, parent } = plan;
   return {
     ...labels,
     // A failed load is only in the run log, and later loads and `status` need its domain.
@@ -41,6 +42,8 @@ export function runRequestOf(plan: LoadPlan): RunRequest {
       ...labels.parameters,
       ...(domain !== defaultDomain && { businessDomain: domain }),
       ...(retryOf !== undefined && { retryOf }),
+      ...(children.length > 0 && { hasParts: true }),
+      ...(parent && { partOf: started[parent.index]?.id as number }),
     },
     kind: runKinds[mode],
     table: table.name,

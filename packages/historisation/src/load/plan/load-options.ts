@@ -1,3 +1,4 @@
+import type { Table } from '@red/core';
 import { callbackOption, signalOption } from '@red/core/internal';
 import type { RunLabels } from '@red/registry';
 import { runLabelsShape } from '@red/registry/internal';
@@ -13,6 +14,19 @@ export interface LoadProgress {
   readonly records: number;
   readonly bytes: number;
   readonly totalBytes: number | undefined;
+}
+
+/** A table that a list in each record of a load feeds. It needs a reference to the load's table. */
+export interface ChildLoad {
+  readonly table: Table;
+  /** The field that has the list, or a path to it. */
+  readonly from: string;
+  /** The column that gets each item's position in the list, from 0. */
+  readonly position?: string | undefined;
+  /** A record may lack the list, and then has no items. Otherwise such a record is rejected. */
+  readonly optional?: boolean | undefined;
+  /** The name of the reference that gets the parent's key. Needed only if the table has several to that parent. */
+  readonly reference?: string | undefined;
 }
 
 type Marker = string | number | boolean;
@@ -40,8 +54,11 @@ export interface LoadOptions extends RunLabels {
   /** The field and the value that mark a record as a deletion. Such a record needs only its key. */
   readonly deleted?: { readonly column: string; readonly value: Marker | readonly Marker[] } | undefined;
   readonly unknownColumns?: 'refuse' | 'ignore' | 'add' | undefined;
+  /** Changes, drops or splits each record before it is loaded. */
   readonly transform?: Transform | undefined;
-  /** The delivery is held if it has another number of records. */
+  /** Further tables that lists in the records feed, in the same transaction. */
+  readonly children?: readonly ChildLoad[] | undefined;
+  /** The delivery is held if its source has another number of records, before any transform. */
   readonly expectedRows?: number | undefined;
   /** Loads a delivery that would be held, and logs why it would have been. */
   readonly force?: boolean | undefined;
@@ -87,6 +104,20 @@ export const loadOptionsSchema = z.strictObject({
     .optional(),
   unknownColumns: z.enum(['refuse', 'ignore', 'add']).default('refuse'),
   transform: callbackOption,
+  children: z
+    .array(
+      z.strictObject({
+        table: z.custom<Table>(
+          (given) => Array.isArray((given as Table)?.columns),
+          'pass it as defineTable() returns it',
+        ),
+        from: field,
+        position: field.optional(),
+        optional: z.boolean().optional(),
+        reference: field.optional(),
+      }),
+    )
+    .optional(),
   expectedRows: z.int().min(0).optional(),
   force: z.boolean().default(false),
   ifLoaded: z.enum(['fail', 'skip', 'reverse']).default('fail'),

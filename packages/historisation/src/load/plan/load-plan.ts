@@ -1,6 +1,7 @@
 import {
   type AdvisedOption,
   RedError,
+  type Reference,
   type Remedy,
   type Source,
   type Table,
@@ -15,6 +16,7 @@ import { domainOf } from '../../model/table/domain-of.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
 import type { TableStores } from '../../store/stores.js';
 import { changeLogOf, withChangeLogOptions } from './change-log-options.js';
+import { type PlannedChild, planChildren } from './child-plans.js';
 import { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load-options.js';
 
 /** The held run that a load repeats, and what the load must agree with. */
@@ -51,6 +53,11 @@ export interface LoadPlan
   /** Undeclared fields that are ignored, whatever `unknownColumns` says. */
   readonly ignoredNames?: readonly string[];
   readonly transform?: Transform | undefined;
+  /** In a replay, the lines of records that the transform has made already. */
+  readonly transformedLines?: ReadonlySet<number>;
+  readonly children: readonly PlannedChild[];
+  /** Set for the load of a child table. `index` is its parent's place among the loads of the transaction. */
+  readonly parent?: { readonly index: number; readonly reference: Reference };
   readonly expectedRows?: number | undefined;
   readonly force: boolean;
   readonly releases?: Release | undefined;
@@ -91,6 +98,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     businessDate,
     today,
     keepMissing,
+    children = [],
     ...given
   } = checkInput(
     loadOptionsSchema,
@@ -137,12 +145,17 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     );
   }
 
+  for (const child of children) {
+    checkTable(child.table);
+    requireChecks(child.table);
+  }
   const time = new BusinessTime(table);
   const unlessGiven = today === undefined ? time.now() : time.option('today', today);
   return {
     ...given,
     onProgress: options.onProgress && guarded(options.onProgress),
     mode,
+    children: planChildren(table, children, given),
     endsMissing,
     changeLog: changeLog && true,
     table,

@@ -16,7 +16,12 @@ export interface HeaderMatch {
   readonly validTo: number;
 }
 
-function controlFields({ table, dateColumn, sequenceColumn, deleted }: LoadPlan): (string | undefined)[] {
+export function controlFields({
+  table,
+  dateColumn,
+  sequenceColumn,
+  deleted,
+}: LoadPlan): (string | undefined)[] {
   const { validity } = table;
   return [dateColumn, sequenceColumn, validity?.from, validity?.to, deleted?.column];
 }

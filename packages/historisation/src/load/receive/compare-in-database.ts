@@ -10,6 +10,7 @@ import { describeQuery, isJoined, sqlStateOf } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
 import { Spool } from '../../delivery/spool.js';
 import { evolveTable } from '../../model/table/evolve-table.js';
+import { nestedNames } from '../../model/table/nested-names.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import {
   aliveKeys,
@@ -43,7 +44,7 @@ function allowsComparison(plan: LoadPlan): boolean {
   const plain =
     mode === 'full' && !table.validity && !transform && !deleted && !dateColumn && !sequenceColumn;
   const inspected = table.columns.some(({ check, codes, nullable }) => check || codes || nullable);
-  return plain && !inspected && fingerprints && stage === 'changes';
+  return plain && plan.children.length === 0 && !inspected && fingerprints && stage === 'changes';
 }
 
 /**
@@ -99,6 +100,7 @@ async function compare(
   const { valueFormat = {} } = plan.source as ObjectSource;
   const columns = await describeQuery(tx, query);
   const header = columns.map(({ name }) => name);
+  if (nestedNames(table, plan, header).length > 0) return undefined;
   const places = matchHeader(table, plan, header).columns;
   const fits = table.columns.every(({ type }, position) => {
     const column = columns[places[position] as number];

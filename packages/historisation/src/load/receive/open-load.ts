@@ -1,4 +1,5 @@
 import type { RunHandle } from '@red/registry';
+import type { ChildRecords } from '../../delivery/child-records.js';
 import type { Delivery, DeliveryExtract } from '../../delivery/delivery.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { Comparison } from './compare-in-database.js';
@@ -17,4 +18,8 @@ export interface OpenLoad {
   readonly notes?: ChangeLogNotes;
   /** Set where the database has compared the source with history, so the delivery has only the records that differ. */
   readonly comparison?: Comparison;
+  /** Set for the load of a child table. */
+  readonly childRecords?: ChildRecords;
 }
+
+export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;

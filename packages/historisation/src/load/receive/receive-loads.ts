@@ -1,22 +1,22 @@
 import type { Database, ObjectSource, TextSource } from '@red/core';
 import type { SharedConnections } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
+import { flattened } from '../../delivery/flattened.js';
 import { type ReceiveOptions, receiveDelivery, transformDelivery } from '../../delivery/receive-delivery.js';
 import type { SpoolMemory } from '../../delivery/spool.js';
 import { sizes } from '../../model/sizes.js';
 import type { LoadPlan } from '../plan/load-plan.js';
-import { knownNames } from '../plan/match-header.js';
+import { controlFields, knownNames } from '../plan/match-header.js';
 import { compareInDatabase } from './compare-in-database.js';
-import type { OpenLoad } from './open-load.js';
+import type { ReceivedLoad } from './open-load.js';
 import { openChangeLog, planTruncation } from './receive-change-log.js';
+import { receiveChild } from './receive-children.js';
 import { type CursorStart, findCursorStart, resumeSource } from './resume-source.js';
-
-export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
 
 /**
  * Receives the sources of one transaction. Sources on one server share a snapshot. `opened` gets each delivery to close.
  * A snapshot may hold the handle's only connection, so nothing else happens while one is open.
- * After the loads of `plans` come those that they have added: the truncations in a change log.
+ * After the loads of `plans` come those that they have added: those of child tables, and the truncations in a change log.
  */
 export async function receiveLoads(
   db: Database,
@@ -54,14 +54,34 @@ export async function receiveLoads(
     for (const load of received) {
       const delivery = await transformDelivery(load.delivery, receiveOptionsOf(load.plan, signal, memory));
       if (delivery !== load.delivery) opened(delivery);
-      loads.set(load.plan, { ...load, delivery });
+      loads.set(load.plan, { ...load, delivery: flattenedFor(load.plan, delivery) });
     }
   }
   const given = plans.map((plan) => loads.get(plan) as ReceivedLoad);
+  const children: ReceivedLoad[] = [];
+  for (const [index, parent] of given.entries()) {
+    for (const child of parent.plan.children) {
+      const load = await receiveChild(parent, index, child, (plan) => receiveOptionsOf(plan, signal, memory));
+      opened(load.delivery);
+      children.push({ ...load, delivery: flattenedFor(load.plan, load.delivery) });
+    }
+  }
   const added = given.flatMap(({ plan, notes }) =>
     Array.from(notes?.truncations ?? [], (time) => planTruncation(plan, time)),
   );
-  return added.length > 0 ? [...given, ...(await receiveLoads(db, added, signal, opened))] : given;
+  return [...given, ...children, ...(added.length > 0 ? await receiveLoads(db, added, signal, opened) : [])];
+}
+
+function flattenedFor(plan: LoadPlan, delivery: Delivery): Delivery {
+  const { table, domain, children, partial } = plan;
+  return flattened(delivery, {
+    table,
+    domain,
+    controlFields: controlFields(plan).filter((name) => name !== undefined),
+    lists: children.map(({ list }) => list),
+    isPartial: partial === true,
+    isKnownName: knownNames(table, { ...plan, ignoredNames: [] }),
+  });
 }
 
 function snapshotKeyOf({ source }: LoadPlan): unknown {
@@ -113,6 +133,9 @@ function receiveOptionsOf(
     signal,
     memory,
     transform,
+    tableName: table.name,
+    hasChildren: plan.children.length > 0,
+    transformedLines: plan.transformedLines,
     isKnownName: knownNames(table, plan),
     isPartial: plan.partial === true,
     readsNumbers:

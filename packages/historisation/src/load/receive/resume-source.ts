@@ -25,7 +25,7 @@ export interface CursorReading {
   advance(
     stores: TableStores,
     table: StoredTable,
-  ): Promise<Pick<ControlRecord, 'cursor'> & { resumption: Resumption }>;
+  ): Promise<(Pick<ControlRecord, 'cursor'> & { resumption: Resumption }) | undefined>;
 }
 
 /** Where an incremental source stopped, as the warehouse has it before the source is read. */
@@ -103,7 +103,8 @@ export async function resumeSource(
 
   // Events without a date of their own must not be read again: each would be recorded a second time.
   const mayReread = record !== undefined && (!table.events || plan.dateColumn !== undefined);
-  let isRereading = plan.compareAll === true || (mayReread && hasNewColumns(plan, start));
+  let isRereading =
+    plan.compareAll === true || (mayReread && (hasNewColumns(plan, start) || hasNewChildren(plan, start)));
   let reading = await read(isRereading);
   const isTaken = plan.unknownColumns === 'add' || plan.transform ? () => true : knownNames(table, plan);
   if (
@@ -139,6 +140,10 @@ export async function resumeSource(
     delivery,
     cursorReading: { name, isPartial: cursor !== undefined, isRereading, fullDate, advance },
   };
+}
+
+function hasNewChildren({ children }: LoadPlan, { record }: CursorStart): boolean {
+  return children.some(({ table }) => !record?.reading?.children?.some((list) => list.table === table.name));
 }
 
 function hasNewColumns({ table, domain }: LoadPlan, { record, stored }: CursorStart): boolean {

@@ -12,11 +12,12 @@ export type OpenLoads = (runs: readonly RunHandle[]) => Promise<OpenLoad[]>;
 
 export async function prepareWarehouse(
   db: Database,
-  plans: readonly Pick<LoadPlan, 'table'>[],
+  plans: readonly (Pick<LoadPlan, 'table'> & Partial<Pick<LoadPlan, 'children'>>)[],
 ): Promise<void> {
   await migrate(db, historyFormat);
   registerReversals(db);
-  if (plans.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);
+  const loads = [...plans, ...plans.flatMap(({ children = [] }) => children)];
+  if (loads.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);
 }
 
 /**

@@ -51,9 +51,12 @@ export class RecordTally {
     page[ordinal & pageMask] = bsk;
   }
 
+  outcomeOf(ordinal: number): Outcome {
+    return ((this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number) & ~staged) as Outcome;
+  }
+
   isRejected(ordinal: number): boolean {
-    const state = this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number;
-    return (state & ~staged) === outcomes.rejected;
+    return this.outcomeOf(ordinal) === outcomes.rejected;
   }
 
   /** Sets the outcome, and says whether it differs from before. */

@@ -40,12 +40,22 @@ export interface Resumption {
   readonly fields: readonly string[];
 }
 
+/** A list in a delivery's records whose items fed a child table. See `ChildLoad`. */
+export interface ChildList {
+  readonly table: string;
+  readonly from: string;
+  readonly position?: string | undefined;
+  readonly optional?: boolean | undefined;
+  readonly reference: string;
+}
+
 /** How a delivery's records were read, so that its rejects can be read the same way again. It is stored as JSON. */
 export interface Reading {
   readonly header: readonly string[];
   /** The value format. `spelling` is its key in the stored JSON. */
   readonly spelling: ValueFormat;
   readonly transformed: boolean;
+  readonly children?: readonly ChildList[] | undefined;
   readonly resumption?: Resumption | undefined;
   /** Set for a replay whose rejects go back to a full delivery. */
   readonly completesFull?: boolean | undefined;

@@ -2,7 +2,9 @@ import type { Table } from '@red/core';
 import { decodeFields, foldName, parseJson } from '@red/core/internal';
 import { fieldsAsJson } from '../../delivery/field-json.js';
 import { actionOf, type LedgerMatch } from '../../model/privacy/scrub-row.js';
+import { replaceAtPath } from '../../model/records/field-path.js';
 import type { RejectRecord } from '../../model/records/records.js';
+import { flatFieldsOf } from '../../model/table/nested-names.js';
 
 /**
  * Removes erased keys from another person's reject. Its record is replaced by the JSON of its fields. Undefined if
@@ -15,7 +17,7 @@ export function detachReject<Reject extends RejectRecord>(
 ): Reject | undefined {
   const mentions = reject.mentions.filter((mention) => !forbidden.has(mention));
   if (mentions.length === reject.mentions.length) return undefined;
-  const given = Object.entries(parseJson(reject.fields) as object);
+  const given = flatFieldsOf(table, reject);
   const blanked = new Set<string>();
 
   for (const mention of reject.mentions) {
@@ -41,9 +43,8 @@ export function detachReject<Reject extends RejectRecord>(
       for (const name of referring.length > 0 ? referring : holding) blanked.add(name);
     }
   }
-  const fields = fieldsAsJson(
-    given.map(([name]) => name),
-    given.map(([name, value]) => (blanked.has(name) ? null : value)),
-  );
+  const record = parseJson(reject.fields) as object;
+  if (![...blanked].every((name) => replaceAtPath(record, name, () => null))) return undefined;
+  const fields = fieldsAsJson(Object.keys(record), Object.values(record));
   return { ...reject, record: fields, fields, mentions };
 }

@@ -1,9 +1,9 @@
 import type { Transaction } from '@red/core';
-import { parseJson } from '@red/core/internal';
 import { MentionReader } from '../../delivery/mention-reader.js';
 import { realignFields } from '../../delivery/realign-fields.js';
 import { replaceRejects } from '../../history/stored-rejects.js';
 import { placesInHeader } from '../../model/table/column-names.js';
+import { flatFieldsOf } from '../../model/table/nested-names.js';
 import { isPersonal } from '../../model/table/personal-columns.js';
 import { retypedColumns } from '../../model/table/retyped-columns.js';
 import { RowLayout } from '../../model/table/row-layout.js';
@@ -64,9 +64,10 @@ async function updateMentions(tx: Transaction, layout: RowLayout, withOwnKey: bo
   const stores = storageOf(tx).table(table);
   const readings = new Map((await stores.control.list({})).map(({ run, reading }) => [run, reading]));
   const changed = (await stores.rejects.find({})).flatMap((reject) => {
-    const fields = parseJson(reject.fields) as object;
-    const { header = Object.keys(fields), spelling: valueFormat = {} } = readings.get(reject.run) ?? {};
-    const given = new Map(Object.entries(fields));
+    const given = new Map(flatFieldsOf(table, reject));
+    const { header: stored, spelling: valueFormat = {} } = readings.get(reject.run) ?? {};
+    // Only a ragged record has fields that its header lacks a name for. Any other may have values that only a new path finds.
+    const header = stored && reject.code === 'FIELD_COUNT' ? stored : [...given.keys()];
     const surplus = [...given.keys()].filter((name) => !header.includes(name));
     const values = [...header, ...surplus].map((name) => given.get(name));
     const reader = new MentionReader(layout, placesInHeader(table, reject.domain, header), valueFormat);

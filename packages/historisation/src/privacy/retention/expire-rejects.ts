@@ -1,10 +1,11 @@
 import type { Transaction } from '@red/core';
-import { foldName, parseJson, readValue } from '@red/core/internal';
+import { foldName, readValue } from '@red/core/internal';
 import { forgetUnmatchedOfRuns } from '@red/registry/internal';
 import { removeRejects, storedRejects } from '../../history/stored-rejects.js';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord, RejectRecord } from '../../model/records/records.js';
 import { placesInHeader } from '../../model/table/column-names.js';
+import { flatFieldsOf } from '../../model/table/nested-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
 import { findHeldKeys, hasLegalHold } from '../holds/held-keys.js';
@@ -68,7 +69,7 @@ function hasExpired(
 function ownTime({ table }: RowLayout, { reading }: ControlRecord, reject: RejectRecord): string | undefined {
   const name = table.validity?.to ?? reading?.dateColumn;
   if (name === undefined || reject.code === 'FIELD_COUNT') return undefined;
-  const fields = Object.entries(parseJson(reject.fields) as object);
+  const fields = flatFieldsOf(table, reject, [name]);
   const header = fields.map(([field]) => field);
   const named = header.findIndex((field) => foldName(field) === foldName(name));
   const column = table.columns.findIndex((each) => each.name === name);

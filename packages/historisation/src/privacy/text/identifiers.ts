@@ -5,6 +5,7 @@ import { isPseudonym } from '../../model/privacy/pseudonyms.js';
 import type { ErasedKey, TableKey } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import { placesInHeader } from '../../model/table/column-names.js';
+import { flatFieldsOf } from '../../model/table/nested-names.js';
 import { isPersonal } from '../../model/table/personal-columns.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 
@@ -76,12 +77,12 @@ export function identifiersOfRow(
 /** The personal values in a subject's reject. None if its number of fields is wrong, since they may be anybody's. */
 export function identifiersOfReject(table: StoredTable, reject: RejectRecord): PersonalIdentifier[] {
   if (reject.code === 'FIELD_COUNT') return [];
-  const fields = Object.entries(parseJson(reject.fields) as object);
+  const fields = flatFieldsOf(table, reject);
   const header = fields.map(([name]) => name);
   return placesInHeader(table, reject.domain, header).flatMap((place, position) => {
     const [column, value] = [table.columns[position] as StoredColumn, fields[place]?.[1]];
-    if (typeof value !== 'string' || !isStorable(value) || !canIdentify(table, column)) return [];
-    return column.type === 'text'
+    if (!canIdentify(table, column) || (typeof value === 'string' && !isStorable(value))) return [];
+    return column.type === 'text' && typeof value === 'string'
       ? identifiersOfValue(value, { place: { table, column } })
       : identifiersOfText(value);
   });

@@ -1,0 +1,93 @@
+import { foldName } from '@red/core/internal';
+import { ChildRecords, inheritedFields } from '../../delivery/child-records.js';
+import { type ReceiveOptions, spooled } from '../../delivery/receive-delivery.js';
+import { placesInHeader } from '../../model/table/column-names.js';
+import { domainOf } from '../../model/table/domain-of.js';
+import { isDeleteMarker } from '../parse/delete-marker.js';
+import type { PlannedChild } from '../plan/child-plans.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import type { ReceivedLoad } from './open-load.js';
+
+const { date: dateField, sequence: sequenceField } = inheritedFields;
+
+/** Makes the load of a child table from its parent's delivery, so the source is read once. `index` is the parent's among the loads. */
+export async function receiveChild(
+  parent: ReceivedLoad,
+  index: number,
+  child: PlannedChild,
+  optionsOf: (plan: LoadPlan) => ReceiveOptions,
+): Promise<ReceivedLoad> {
+  const { table, domain, deleted, dateColumn, sequenceColumn, children } = parent.plan;
+  const plan = childPlan(parent.plan, index, child);
+  const records = new ChildRecords();
+  const extract = await parent.delivery.open();
+  const { header, valueFormat } = extract;
+  const places = placesInHeader(table, domain, header);
+  const ofColumn = (name: string): number =>
+    places[table.columns.findIndex((column) => column.name === name)] ?? -1;
+  function ofControl(name: string): number {
+    const place = header.findIndex((field) => foldName(field) === foldName(name));
+    return place >= 0 ? place : ofColumn(name);
+  }
+  const inherited = child.reference.columns.map((name, part): [string, number] => [
+    name,
+    ofColumn(table.key[part] as string),
+  ]);
+  if (dateColumn) inherited.push([dateField, ofControl(dateColumn)]);
+  if (sequenceColumn) inherited.push([sequenceField, ofControl(sequenceColumn)]);
+  const marker = deleted ? ofControl(deleted.column) : -1;
+  const reading = {
+    ...{
+      table: child.table,
+      domain,
+      inherited,
+      list: children.indexOf(child),
+      position: child.list.position,
+    },
+    deletes: (fields: readonly unknown[]) => isDeleteMarker(deleted, fields[marker], valueFormat),
+  };
+  try {
+    const delivery = records.judged(
+      await spooled(optionsOf(plan), (add) => records.fill(extract, reading, add)),
+    );
+    // The cursor is the parent's alone, but the items too are the present state of a live source.
+    const cursorReading = parent.cursorReading && { ...parent.cursorReading, advance: async () => undefined };
+    return { plan, delivery, childRecords: records, ...(cursorReading && { cursorReading }) };
+  } finally {
+    await extract.close();
+  }
+}
+
+function childPlan(parent: LoadPlan, index: number, child: PlannedChild): LoadPlan {
+  const { source, mode, endsMissing, date, dateWasGiven, today, unknownColumns, force, ifLoaded, cascade } =
+    parent;
+  const { table, list, replays } = child;
+  const { fileName } = source;
+  const filePart = 'filePart' in source ? source.filePart : undefined;
+  return {
+    ...{ table, mode, date, dateWasGiven, today, unknownColumns, force, ifLoaded, cascade, children: [] },
+    source: Object.assign([], fileName === undefined ? {} : { fileName, filePart }),
+    subject: `The list ${JSON.stringify(list.from)} for table "${table.name}"${fileName ? ` in the file ${JSON.stringify(fileName)}` : ''}`,
+    parent: { index, reference: child.reference },
+    domain: domainOf(table, parent.table.domains.length > 0 ? parent.domain : undefined),
+    endsMissing: endsMissing === true,
+    completesFull: parent.completesFull === true,
+    ignoredNames: replays?.ignoredNames ?? [],
+    dateColumn: parent.dateColumn && dateField,
+    sequenceColumn: parent.sequenceColumn && sequenceField,
+    stage: parent.stage === parent.table.stage ? table.stage : parent.stage,
+    fingerprints: parent.fingerprints,
+    labels: { ...parent.labels, dataset: table.dataset ?? parent.labels.dataset },
+    onProgress: parent.onProgress,
+    ...(replays && {
+      replays: replays.run,
+      async alongside({ stores }, { id }) {
+        stores.rejects.markReplayed(
+          { places: [...replays.lines].map((line) => ({ run: replays.run, line })) },
+          id,
+        );
+        return [];
+      },
+    }),
+  };
+}
