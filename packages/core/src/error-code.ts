@@ -42,6 +42,7 @@ export type ErrorCode =
   | 'EXPORT_FAILED'
   | 'EXTENSION_MISSING'
   | 'FILE_NOT_FOUND'
+  | 'FILE_SET_ASIDE'
   | 'FOLDER_FAILED'
   | 'FOLDER_LOCKED'
   | 'FOLDER_NOT_OURS'

@@ -13,7 +13,7 @@ export interface JobFailure {
   readonly table?: string | undefined;
   readonly file?: string | undefined;
   readonly businessDate?: string | undefined;
-  /** The held run, which can be inspected and released. */
+  /** The run that was held, or that a check refused. */
   readonly run?: number | undefined;
 }
 

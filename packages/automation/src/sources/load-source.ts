@@ -35,7 +35,9 @@ export async function loadSource(
 
 export function failedLoad(job: LoadJob, error: unknown): JobLoad & { status: 'held' | 'failed' } {
   const table = job.table.name;
-  if (!(error instanceof RedError && error.code === 'DELIVERY_HELD')) return { table, status: 'failed' };
+  if (!(error instanceof RedError)) return { table, status: 'failed' };
   const { run, counts } = error.details as Pick<JobLoad, 'run' | 'counts'>;
+  if (error.code !== 'DELIVERY_HELD')
+    return { table, status: 'failed', ...(error.code === 'CHECK_FAILED' && { run }) };
   return { table, status: 'held', run, counts };
 }

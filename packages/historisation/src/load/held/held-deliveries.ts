@@ -1,5 +1,5 @@
-import { type Database, migrate, transact } from '@red/core';
-import { findRuns } from '@red/registry';
+import { type Database, migrate } from '@red/core';
+import { findRuns, type RunInfo } from '@red/registry';
 import { type Counts, noCounts } from '../../model/records/records.js';
 import { type Reject, rejects } from '../../read/rejects.js';
 import { type ReadScope, withTable } from '../../read/with-table.js';
@@ -7,7 +7,7 @@ import { storedTables } from '../../schema/apply-table.js';
 import { historyFormat } from '../../store/postgres/history-format.js';
 import { domainOfRun } from '../plan/describe-run.js';
 import { unpackKeys } from './held-note.js';
-import { findHeldRun, type HeldRun, type LaterRun, loadsSince, replaces, withLogs } from './held-runs.js';
+import { findHeldRun, type HeldRun, loadsSince, replaces, withLogs } from './held-runs.js';
 
 /** A delivery that was held, as `heldDeliveries` lists it. */
 export interface HeldSummary {
@@ -47,25 +47,43 @@ const shownRejects = 20;
  */
 export async function heldDeliveries(db: Database): Promise<HeldSummary[]> {
   const waiting: HeldSummary[] = [];
-  for (const { name: table, stagingDays } of await storedTables(db)) {
-    const runs = await findRuns(db, { kind: 'load', table, status: 'held', limit: maxListed });
-    const oldest = runs.at(-1);
-    if (!oldest) continue;
-    const [held, loaded] = await transact(db, (tx) =>
-      Promise.all([withLogs(tx, runs), loadsSince(tx, table, oldest.startedAt)]),
-    );
-    const heldAgain = held.map(
-      ({ run, note }): LaterRun => ({ ...run, isFull: note?.options.mode === 'full' }),
-    );
-    const later = [...loaded, ...heldAgain];
-    const isForgotten = ({ run }: HeldRun): boolean =>
-      Date.parse(run.startedAt) < Date.now() - stagingDays * 86_400_000 &&
-      loaded.some((each) => each.id > run.id && domainOfRun(each) === domainOfRun(run));
-    const isWaiting = (each: HeldRun): boolean =>
-      !isForgotten(each) && !later.some((run) => replaces(run, each));
-    waiting.push(...held.filter(isWaiting).map(summarise));
+  for (const table of await storedTables(db)) {
+    const runs = await findRuns(db, { kind: 'load', table: table.name, status: 'held', limit: maxListed });
+    if (runs.length > 0)
+      waiting.push(...((await withTable(db, table, {}, (scope) => stillWaiting(scope, runs))) ?? []));
   }
   return waiting.sort((left, right) => right.run - left.run);
+}
+
+async function stillWaiting(
+  { tx, stores, layout: { table } }: ReadScope,
+  runs: readonly RunInfo[],
+): Promise<HeldSummary[]> {
+  const lastLoads = new Map<string, number>();
+  for (const domain of new Set(runs.map(domainOfRun))) {
+    const [last] = await stores.control.list({
+      domain,
+      modes: ['full', 'delta'],
+      notReversed: true,
+      last: 1,
+    });
+    lastLoads.set(domain, last?.run ?? 0);
+  }
+  const since = Date.now() - table.stagingDays * 86_400_000;
+  const recent = runs.filter(
+    (run) => Date.parse(run.startedAt) >= since || run.id > Number(lastLoads.get(domainOfRun(run))),
+  );
+  const oldest = recent.at(-1);
+  if (!oldest) return [];
+  const [held, loaded] = await Promise.all([
+    withLogs(tx, recent),
+    loadsSince(tx, table.name, oldest.startedAt),
+  ]);
+  const later = [
+    ...loaded,
+    ...held.map(({ run, note }) => ({ ...run, isFull: note?.options.mode === 'full' })),
+  ];
+  return held.filter((each) => !later.some((run) => replaces(run, each))).map(summarise);
 }
 
 /**

@@ -15,7 +15,7 @@ export interface HeldRun {
 }
 
 /** A run that came after a held one. */
-export interface LaterRun extends RunInfo {
+interface LaterRun extends RunInfo {
   readonly isFull: boolean;
 }
 
