@@ -8,6 +8,9 @@ export {
   type UpdateOptions,
   update,
 } from './edit/edits.js';
+export type { ExportFormat, ExportProgress, TableExportOptions } from './export/export-options.js';
+export { exportTable, type TableExport } from './export/export-table.js';
+export { type HistoryImport, type ImportOptions, importHistory } from './export/import-history.js';
 export { type BackfillOptions, backfill, type DatedSource } from './load/backfill.js';
 export type { DryRunResult } from './load/dry-run.js';
 export type { LoadResult } from './load/finish/end-run.js';
@@ -28,6 +31,7 @@ export { type EditActivity, editsOf } from './read/edits-of.js';
 export { knownNow } from './read/known-at.js';
 export { lastChange } from './read/last-change.js';
 export { type MissingReference, missingReferences } from './read/missing-references.js';
+export type { NamedMart } from './read/open-list.js';
 export { type Provenance, provenance } from './read/provenance.js';
 export { read, readStream } from './read/read.js';
 export { type Join, type Joined, readJoined } from './read/read-joined.js';

@@ -5,6 +5,8 @@ import type { SchemaElement } from 'hyparquet-writer';
 /** How a column is written to Parquet. */
 export interface ParquetType {
   readonly element: Omit<SchemaElement, 'name'>;
+  /** What the file's schema has besides. The library would convert the values by it, so it sees it only at the end. */
+  readonly atEnd?: Partial<SchemaElement>;
   /** Gives the value that the library takes, or nothing if Parquet has no such value. */
   toValue(stored: string): unknown;
 }
@@ -53,9 +55,10 @@ export const fixedTypes: Readonly<Record<Exclude<ValueType, 'numeric' | 'geometr
     element: { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 16, logical_type: { type: 'UUID' } },
     toValue: same,
   },
-  // With a `converted_type`, the library would want parsed values, which have lost digits.
   json: {
     element: { type: 'BYTE_ARRAY', logical_type: { type: 'JSON' } },
+    // The library would take only parsed values, whose long numbers have lost digits.
+    atEnd: { converted_type: 'JSON' },
     toValue: (stored) => Buffer.from(stored),
   },
 };

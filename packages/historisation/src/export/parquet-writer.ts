@@ -59,13 +59,13 @@ function groupWriter(
     lastValue: null as unknown,
   }));
   const bytes = new ByteWriter();
-  const writer = new ParquetWriter({
-    writer: bytes,
-    schema: [
-      { name: 'root', num_children: columns.length },
-      ...typed.map(({ name, element }) => ({ ...element, name, repetition_type: 'OPTIONAL' as const })),
-    ],
-  });
+  const elements = typed.map(({ name, element }) => ({
+    ...element,
+    name,
+    repetition_type: 'OPTIONAL' as const,
+  }));
+  const schema = [{ name: 'root', num_children: columns.length }, ...elements];
+  const writer = new ParquetWriter({ writer: bytes, schema });
   let [rows, characters] = [0, 0];
 
   function sendBytes(): void {
@@ -108,6 +108,7 @@ function groupWriter(
     },
     async finish() {
       if (rows > 0) writeGroup();
+      for (const [index, element] of elements.entries()) Object.assign(element, typed[index]?.atEnd);
       await writer.finish();
       sendBytes();
       return { asText: columns.filter((_, index) => !types[index]).map(({ name }) => name) };

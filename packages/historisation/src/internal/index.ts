@@ -20,6 +20,7 @@ export {
   type ListedValue,
   nameSchema,
   type Reader,
+  readerIn,
   readerJson,
 } from '../model/access/reader.js';
 export { type JudgedRow, visibleRow } from '../model/access/visible-row.js';
@@ -83,7 +84,9 @@ export { readSubjectTables, trackedParents } from '../privacy/linked/tracked-key
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';
+export { feedChanges } from '../read/change-feed.js';
 export { countMissingReferences } from '../read/missing-references.js';
+export { streamParts } from '../read/open-list.js';
 export { type PresentState, presentStates } from '../read/present-state.js';
 export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';

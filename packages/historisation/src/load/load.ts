@@ -118,7 +118,7 @@ async function writeDelivery(
 
   const tally = new RecordTally();
   const delivered = new DeliveredKeys();
-  const codes = await openCodeTranslation(tx, layout.table, plan.domain);
+  const codes = await openCodeTranslation(tx, layout.table, plan);
   const reader = new RecordReader(layout, plan, extract, codes);
   const checker = new RecordChecker(load, layout, reader);
   const privacy = await openPrivacy(load, target, reader, codes);

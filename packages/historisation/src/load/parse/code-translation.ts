@@ -4,6 +4,7 @@ import type { Translator } from '@red/registry';
 import { loadTranslator, type RunHandle, recordUnmatched } from '@red/registry';
 import type { Translate } from '../../delivery/column-reader.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { LoadPlan } from '../plan/load-plan.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;
@@ -39,13 +40,14 @@ export async function loadTranslators(
 export async function openCodeTranslation(
   tx: Transaction,
   table: StoredTable,
-  domain: string,
+  { domain, isCanonical }: Pick<LoadPlan, 'domain' | 'isCanonical'>,
 ): Promise<CodeTranslation> {
-  const categories = await loadTranslators(tx, table, domain);
+  const categories = isCanonical ? new Map<string, Translator>() : await loadTranslators(tx, table, domain);
   const unmatched = new Map<string, Map<string, number>>();
   for (const category of categories.keys()) unmatched.set(category, new Map());
   let counting = true;
-  const lookUp: Translate = ({ codes = '' }, value) => categories.get(codes)?.translate(value);
+  const lookUp: Translate = ({ codes = '' }, value) =>
+    isCanonical ? value : categories.get(codes)?.translate(value);
 
   return {
     revisions: [...categories.values()].map(({ revision }) => revision),

@@ -136,7 +136,7 @@ export class RecordReader {
       const value = isLeftOut ? nullField : reader.read(fields, isPlain);
       if (typeof value === 'string') {
         values[position] = value;
-      } else if (reader.column.onInvalid && value.code !== 'MISSING_FIELD') {
+      } else if (reader.column.onInvalid && !this.plan.isCanonical && value.code !== 'MISSING_FIELD') {
         values[position] = nullField;
         const reason = `${value.reason}, so NULL was stored`;
         flags = [...(flags ?? []), { code: value.code, reason, column: reader.column.name }];
@@ -313,7 +313,7 @@ export class RecordReader {
     const from = this.start(fields, validFrom);
     if (typeof from !== 'string') return from;
     const end = fields[validTo];
-    const inclusive = table.validity?.end === 'inclusive';
+    const inclusive = (this.plan.validity ?? table.validity)?.end === 'inclusive';
     const to =
       (inclusive ? time.readInclusiveEnd(end, this.valueFormat) : time.read(end, this.valueFormat)) ??
       time.openEnd;

@@ -45,6 +45,10 @@ export interface LoadPlan
    * ever committed, so the others are duplicates, valid or not. Only its rejects are staged.
    */
   readonly isCommitLog?: boolean;
+  /** The fields that give each row its validity, in place of those that the table names. */
+  readonly validity?: Table['validity'];
+  /** Its values are written as a read gives them. So no code is translated, and no invalid value becomes NULL. */
+  readonly isCanonical?: boolean;
   readonly domain: string;
   readonly date: string;
   readonly dateWasGiven: boolean;

@@ -16,13 +16,8 @@ export interface HeaderMatch {
   readonly validTo: number;
 }
 
-export function controlFields({
-  table,
-  dateColumn,
-  sequenceColumn,
-  deleted,
-}: LoadPlan): (string | undefined)[] {
-  const { validity } = table;
+export function controlFields(plan: LoadPlan): (string | undefined)[] {
+  const { table, dateColumn, sequenceColumn, deleted, validity = table.validity } = plan;
   return [dateColumn, sequenceColumn, validity?.from, validity?.to, deleted?.column];
 }
 

@@ -1,0 +1,131 @@
+import { type Database, RedError, type Table } from '@red/core';
+import {
+  callbackOption,
+  checkInput,
+  defaultDomain,
+  signalOption,
+  throwIfCancelled,
+} from '@red/core/internal';
+import { z } from 'zod';
+import { runLoads } from '../load/load.js';
+import type { LoadOptions } from '../load/plan/load-options.js';
+import type { LoadPlan } from '../load/plan/load-plan.js';
+import { planForToday } from '../load/plan/plan-for-today.js';
+import { withTable } from '../read/with-table.js';
+import { domainOfVersion, importFailed, isBelieved, readingOf, recordMaker } from './history-records.js';
+
+/** The options of `importHistory`. They mean the same as for a load. */
+export type ImportOptions = Pick<LoadOptions, 'user' | 'signal' | 'onProgress'>;
+
+/** What `importHistory` has loaded. */
+export interface HistoryImport {
+  /** The number of versions that were read. */
+  readonly versions: number;
+  /** The ids of its runs, one for each domain. `reverse` undoes each. */
+  readonly runs: readonly number[];
+}
+
+type Versions = Iterable<object> | AsyncIterable<object>;
+
+const optionsSchema = z.strictObject({
+  user: z.string().optional(),
+  signal: signalOption,
+  onProgress: callbackOption,
+});
+
+/**
+ * Loads a history that `exportTable` has written into a table that has no rows. Each key gets the same timeline. It
+ * loads all versions or none, and creates the table on first use.
+ *
+ * @example await importHistory(db, customer, file('customer.parquet'));
+ */
+export async function importHistory(
+  db: Database,
+  table: Table,
+  source: Iterable<object> | AsyncIterable<object>,
+  options: ImportOptions = {},
+): Promise<HistoryImport> {
+  const { signal } = checkInput(optionsSchema, options, 'The options of the import');
+  const isIterable = (given: object): boolean => Symbol.iterator in given || Symbol.asyncIterator in given;
+  checkInput(
+    z.custom(
+      (given) => isIterable(Object(given)) && typeof given !== 'string',
+      'expected a connector such as file(path)',
+    ),
+    source,
+    'The source',
+  );
+  await requireEmpty(db, table, signal);
+  const expected = table.domains.length > 1 ? await countByDomain(source, signal) : undefined;
+  const domains = expected?.size ? [...expected.keys()] : [table.domains[0]?.name ?? defaultDomain];
+  let versions = 0;
+
+  async function* recordsOf(domain: string): AsyncGenerator<object> {
+    const make = recordMaker(table, domain);
+    let count = 0;
+    for await (const version of source as AsyncIterable<Record<string, unknown>>) {
+      if (!isBelieved(version)) continue;
+      if (domainOfVersion(version) === domain) {
+        count++;
+        for (const record of make(version)) yield record;
+      } else if (!expected) {
+        throw importFailed(
+          table,
+          'The file has a domain that the table lacks. Use the definition of the exported table',
+        );
+      }
+    }
+    if (count !== (expected?.get(domain) ?? count))
+      throw importFailed(
+        table,
+        'The source gave other rows when it was read again. For several domains, use a file',
+      );
+    versions += count;
+  }
+
+  const plans = domains.map(async (domain): Promise<LoadPlan> => {
+    const records = Object.assign(recordsOf(domain), { valueFormat: { decimalMark: '.' as const } });
+    const parameters = { import: 'history' };
+    return {
+      ...(await planForToday(db, table, records, { ...options, domain, mode: 'delta', parameters })),
+      ...readingOf(table),
+      isCanonical: true,
+      // The versions have passed the holds of their own loads, and may lie in the future.
+      neverHeld: true,
+      async alongside({ stores }, run) {
+        const rejects = await stores.rejects.find({ runs: [run.id], limit: 1000 });
+        // The other records of a rejected key do not say what is wrong.
+        const reject = rejects.find(({ code }) => code !== 'KEY_REJECTED') ?? rejects[0];
+        if (!reject) return [];
+        const subject = reject.column === undefined ? 'A version' : `A value in column "${reject.column}"`;
+        throw importFailed(table, `${subject} ${reject.reason}. Use the definition of the exported table`);
+      },
+    };
+  });
+  const results = await runLoads(db, await Promise.all(plans), signal);
+  return { versions, runs: results.map(({ id }) => id) };
+}
+
+async function requireEmpty(db: Database, table: Table, signal: AbortSignal | undefined): Promise<void> {
+  const found = await withTable(db, table, { signal }, ({ stores }) => stores.history.select({ limit: 1 }));
+  if (!found?.length) return;
+  throw new RedError(
+    'TARGET_NOT_EMPTY',
+    `Table "${table.name}" has rows already, which would mix with the imported history. Nothing was imported. ` +
+      'Import into another warehouse or another table, or drop this table first.',
+  );
+}
+
+async function countByDomain(
+  source: Versions,
+  signal: AbortSignal | undefined,
+): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  for await (const version of source as AsyncIterable<Record<string, unknown>>) {
+    throwIfCancelled(signal);
+    if (!isBelieved(version)) continue;
+    const domain = domainOfVersion(version);
+    counts.set(domain, (counts.get(domain) ?? 0) + 1);
+  }
+  return counts;
+}
