@@ -4,6 +4,7 @@ import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
 import { declareAccess } from './access-arguments.js';
 import { declareCatalogue } from './catalogue-arguments.js';
+import { declareExports } from './export-arguments.js';
 import { declareLoad } from './load-arguments.js';
 import { declareMirror } from './mirror-arguments.js';
 import { declareReading } from './reading-arguments.js';
@@ -48,6 +49,7 @@ export function buildProgram(io: Io, output: Output, onParsed: (invocation: Invo
   declareRuns(program);
   declareRepairs(program);
   declareReading(program.commandsGroup('Read:'));
+  declareExports(program.commandsGroup('Export:'));
   declareCatalogue(program.commandsGroup('Tables:'));
   declareWarehouse(program.commandsGroup('Run a warehouse:'));
   declareAccess(program.commandsGroup('Readers and people:'));

@@ -1,30 +1,38 @@
 import { assignments, list, repeated, wholeNumber } from '../flag-values.js';
 import type { RedCommand } from './red-command.js';
 
-const knownAt = 'an instant, or run:7 for just after that run';
+export const knownAt = 'an instant, or run:7 for just after that run';
 
-const asRole = ['--as <role>', 'only what this role is granted'] as const;
-const attribute = [
+export const asRole = ['--as <role>', 'only what this role is granted'] as const;
+export const attribute = [
   '--attribute <name=values>',
   'an attribute of that reader; repeatable',
   assignments,
 ] as const;
 
+export const where = [
+  '--where <condition>',
+  'such as region=North, "units<5" or "email is null"; repeatable',
+  repeated,
+] as const;
+export const onlyMarts = ['--mart', 'the mart, if a table has the same name'] as const;
+
 export function declareReading(program: RedCommand): void {
   program
     .command('show')
-    .description("print a table's rows on a date")
-    .argument('<table>', 'the table')
+    .description("print a table's rows on a date, or a mart's")
+    .argument('<table>', 'the table or mart')
     .option('--on <date>', 'the business date (default: today)')
     .option('--known-at <time>', `as it was known then: ${knownAt}`)
     .option('--domain <name>', 'only this business domain')
-    .option('--where <condition>', 'such as region=North, "units<5" or "email is null"; repeatable', repeated)
+    .option(...where)
     .option('--columns <names>', 'only these columns', list)
     .option('--order-by <columns>', 'such as region,units:desc (default: the key)', list)
     .option('--limit <count>', 'at most this many rows', wholeNumber)
     .option('--fused', 'one row for keys that are fused')
     .exclusive(...asRole, ['fused'])
     .option(...attribute)
+    .option(...onlyMarts)
     .formatOption()
     .examples(
       'red show customer --on 2026-03-01',

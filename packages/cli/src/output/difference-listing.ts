@@ -7,7 +7,11 @@ import type { Format, Listing } from './print-listing.js';
 type Shown = Omit<Difference, 'run' | 'knownAt'>;
 
 /** One line for each value that differs. In a table, a row that was added or deleted is a single line. */
-export function differenceListing(table: Table, items: readonly Shown[], format: Format): Listing<Shown> {
+export function differenceListing(
+  table: Table,
+  items: Listing<Shown>['items'],
+  format: Format,
+): Listing<Shown> {
   const hasDomains = table.domains.length > 1;
   function lines({ change, key, domain, before, after }: Shown): unknown[][] {
     const start = [change, ...(hasDomains ? [domain] : []), ...table.key.map((name) => key[name])];

@@ -1,4 +1,4 @@
-import { type Database, RedError, type Table } from '@red/core';
+import { type Column, type Database, RedError, type Table } from '@red/core';
 import { foldName } from '@red/core/internal';
 import { provenance, type StoredTable, storedTables } from '@red/historisation';
 import { describeNames } from '../output/describe-values.js';
@@ -20,15 +20,21 @@ export async function findTable(db: Database, name: string): Promise<StoredTable
   return table;
 }
 
+/** A table or a mart. */
+export interface HasColumns {
+  readonly name: string;
+  readonly columns: readonly (Pick<Column, 'name' | 'type'> & Partial<Pick<Column, 'from'>>)[];
+}
+
 /** Finds a column by its name, or by any name that a file's header may have for it. */
-export function columnNamed({ columns }: Table, given: string): string | undefined {
+export function columnNamed({ columns }: HasColumns, given: string): string | undefined {
   const column =
     columns.find(({ name }) => name === given) ??
-    columns.find(({ name, from }) => [name, ...from].map(foldName).includes(foldName(given)));
+    columns.find(({ name, from = [] }) => [name, ...from].map(foldName).includes(foldName(given)));
   return column?.name;
 }
 
-export function findColumn(table: Table, given: string): string {
+export function findColumn(table: HasColumns, given: string): string {
   const column = columnNamed(table, given);
   if (column !== undefined) return column;
   const names = describeNames(table.columns.map(({ name }) => name));

@@ -1,12 +1,14 @@
-import { type ErrorCode, RedError, type Table } from '@red/core';
+import { type ErrorCode, RedError } from '@red/core';
 import { codecs, readValue } from '@red/core/internal';
 import type { Comparison } from '@red/historisation';
+import type { HasColumns } from '../../session/find-table.js';
+import { sortInFiles } from './sort-in-files.js';
 
 // A table that is made from a file has only text columns, in which 9 would sort after 10. So `red show` compares and
 // sorts text as numbers where it can.
 
 export type Row = Record<string, unknown>;
-export type Rows = Iterable<Row> | AsyncIterable<Row>;
+export type Rows = AsyncIterable<Row>;
 export type Conditions = Record<string, Comparison<unknown>>;
 
 export interface SortKey {
@@ -27,9 +29,8 @@ const ranges: Readonly<Record<string, NumberBound['holds']>> = {
   gte: (order) => order >= 0,
 };
 const looksLikeNumber = /^[+-]?[\d.,]*\d[\d.,]*(?:e[+-]?\d+)?$/i;
-const sortBatch = 10_000;
 
-function isText({ columns }: Table, column: string): boolean {
+function isText({ columns }: HasColumns, column: string): boolean {
   return columns.some(({ name, type }) => name === column && type === 'text');
 }
 
@@ -41,7 +42,10 @@ function numberIn(value: unknown): string | null | undefined {
 }
 
 /** Separates the bounds that compare a text column with a number, such as `length>9000`. A quoted bound stays text. */
-export function splitBounds(table: Table, given: Conditions): { where: Conditions; bounds: NumberBound[] } {
+export function splitBounds(
+  table: HasColumns,
+  given: Conditions,
+): { where: Conditions; bounds: NumberBound[] } {
   const bounds: NumberBound[] = [];
   const where = Object.entries(given).flatMap(([column, comparison]) => {
     const tests = Object.entries(comparison).flatMap(([test, value]) => {
@@ -89,14 +93,14 @@ export async function* withinBounds(rows: Rows, bounds: readonly NumberBound[]):
 
 /** The sort columns of type text in which every value with a digit is a number. Reads only until none is left. */
 export async function numberColumns(
-  table: Table,
+  table: HasColumns,
   order: readonly SortKey[],
-  read: () => Promise<Rows>,
+  read: () => Rows,
 ): Promise<string[]> {
   let candidates = order.map(({ column }) => column).filter((column) => isText(table, column));
   if (candidates.length === 0) return [];
   const withNumber = new Set<string>();
-  for await (const row of await read()) {
+  for await (const row of read()) {
     candidates = candidates.filter((column) => {
       const number = numberIn(row[column]);
       if (number) withNumber.add(column);
@@ -107,14 +111,14 @@ export async function numberColumns(
   return candidates.filter((column) => withNumber.has(column));
 }
 
-/** Sorts in memory, and holds little more than `limit` rows. As in a read, NULL comes last, and ties keep their order. */
-export async function sortRows(
-  table: Table,
+/** As in a read, NULL comes last, and ties keep their order. */
+export async function* sortRows(
+  table: HasColumns,
   rows: Rows,
   order: readonly SortKey[],
   asNumbers: readonly string[],
-  limit: number = Number.POSITIVE_INFINITY,
-): Promise<Row[]> {
+  limit: number | undefined,
+): AsyncGenerator<Row> {
   const keys = order.map(({ column, descending }) => {
     const declared = table.columns.find(({ name }) => name === column)?.type ?? 'text';
     const isNumber = asNumbers.includes(column);
@@ -137,13 +141,8 @@ export async function sortRows(
     }
     return 0;
   };
-  let entries: Entry[] = [];
-  for await (const row of rows) {
-    entries.push({ row, values: keys.map(({ read }) => read(row)) });
-    if (entries.length >= 2 * limit + sortBatch) entries = entries.sort(compare).slice(0, limit);
+  async function* entries(): AsyncGenerator<Entry> {
+    for await (const row of rows) yield { row, values: keys.map(({ read }) => read(row)) };
   }
-  return entries
-    .sort(compare)
-    .slice(0, limit)
-    .map(({ row }) => row);
+  for await (const { row } of sortInFiles(entries(), compare, limit)) yield row;
 }

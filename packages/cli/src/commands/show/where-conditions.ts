@@ -1,7 +1,6 @@
-import type { Table } from '@red/core';
 import type { Comparison } from '@red/historisation';
 import { usageError } from '../../session/explain-error.js';
-import { findColumn } from '../../session/find-table.js';
+import { findColumn, type HasColumns } from '../../session/find-table.js';
 import type { Conditions } from './numbers-in-text.js';
 
 const operators = { '=': 'in', '!=': 'notIn', '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' } as const;
@@ -21,7 +20,7 @@ function split(condition: string): [column: string, operator: keyof typeof opera
 }
 
 /** All conditions must hold, except that several `=` on one column are alternatives. */
-export function readConditions(table: Table, conditions: readonly string[]): Conditions {
+export function readConditions(table: HasColumns, conditions: readonly string[]): Conditions {
   const where = new Map<string, Comparison<unknown>>();
   for (const [name, operator, value] of conditions.map(split)) {
     const [column, test] = [findColumn(table, name), operators[operator]];
