@@ -138,3 +138,20 @@ kysely.selectFrom('psb.staff').select('note');
 kysely.selectFrom('psb.staff').select('bdate_from');
 // @ts-expect-error History is written only through RED.
 kysely.updateTable('psb.staff').set({ id: 'S1' });
+
+const columns = { id: 'text', units: { type: 'integer', required: true }, note: 'text' } as const;
+defineTable({
+  name: 'x',
+  key: ['id'],
+  columns,
+  checks: {
+    some: { rule: ({ units, note }) => units > 0 || note !== null, onFail: 'warn' },
+    one_note: { unique: ['note'] },
+    stock: { sum: 'units', min: 0 },
+    gone: false,
+  },
+});
+// @ts-expect-error A check must name a column.
+defineTable({ name: 'x', key: ['id'], columns, checks: { one: { unique: 'other' } } });
+// @ts-expect-error A rule gets the table's row, in which the note can be NULL.
+defineTable({ name: 'x', key: ['id'], columns, checks: { one: { rule: ({ note }) => note.length > 0 } } });

@@ -135,8 +135,8 @@ export interface TableDefinition<
   /** Indexes for lists. They change no result. */
   readonly indexes?: readonly IndexDefinition<NoInfer<keyof Columns & string>>[];
   /** Rules and assertions that loads must pass, by a name of your choice. A stored one stays until `false` is applied. */
-  readonly checks?: Readonly<
-    Record<string, NoInfer<CheckDefinition<InferRow<Columns, Key>, keyof Columns & string>> | false>
+  readonly checks?: NoInfer<
+    Readonly<Record<string, CheckDefinition<InferRow<Columns, Key>, keyof Columns & string> | false>>
   >;
   /** The data set to which the table belongs. */
   readonly dataset?: string;

@@ -28,22 +28,22 @@ export interface WrittenRun {
   readonly domain: string;
   readonly run: StampedRun;
   readonly signal: AbortSignal | undefined;
-  /** The keys that it touched. */
-  readonly touched: readonly number[];
+  /** The keys that it may have given a value that fails. */
+  readonly suspects: readonly number[];
   /** Set if rules are to run on the rows that it made. */
   readonly rules: RowRules | undefined;
 }
 
 /** What the run has brought into the table that fails the check. Each key's gains are in order of time. */
 export function findOffenders(written: WrittenRun, check: RowCheck): Promise<Gain[]> {
-  if (written.touched.length === 0) return Promise.resolve([]);
+  if (written.suspects.length === 0) return Promise.resolve([]);
   if (check.kind === 'unique') return duplicates(written, written.layout.positionsOf(check.columns));
   return check.kind === 'references' ? orphans(written, check) : ruleBreakers(written, check);
 }
 
-/** The touched keys, unless a pass over the table is quicker than a look at each. */
-export function fewKeys({ touched }: WrittenRun): readonly number[] | undefined {
-  return touched.length <= sizes.maxKeysToProbe ? touched : undefined;
+/** The keys, unless a pass over the table is quicker than a look at each. */
+export function fewKeys(keys: readonly number[]): readonly number[] | undefined {
+  return keys.length <= sizes.maxKeysToProbe ? keys : undefined;
 }
 
 /** For a batch of keys at a time: the believed versions of each, and those that the run has closed. */
@@ -70,10 +70,10 @@ async function* readGains(
 
 async function duplicates(written: WrittenRun, positions: readonly number[]): Promise<Gain[]> {
   const { stores, layout, domain, run } = written;
-  const suspects = await stores.checks.keysSharingValues(domain, positions, fewKeys(written));
+  const sharing = await stores.checks.keysSharingValues(domain, positions, fewKeys(written.suspects));
   const valueOfRow = valuesIn(layout, positions);
   const [gained, kept]: [Gain[][], Holding[][]] = [[], []];
-  for await (const batch of readVersions(written, suspects)) {
+  for await (const batch of readVersions(written, sharing)) {
     for (const [bsk, versions] of batch) {
       const gains = gainsOf(bsk, versions, run.id, valueOfRow);
       gained.push(gains);
@@ -88,7 +88,7 @@ async function orphans(
   written: WrittenRun,
   check: Extract<RowCheck, { kind: 'references' }>,
 ): Promise<Gain[]> {
-  const { tx, layout, stores, touched, signal } = written;
+  const { tx, layout, stores, suspects, signal } = written;
   const reference = layout.table.references.find(({ name }) => name === check.reference) as Reference;
   const storage = storageOf(tx);
   const definition = await storage.catalog.definition(reference.table);
@@ -100,20 +100,20 @@ async function orphans(
   }
   const parent = definition && storage.table(definition);
 
-  const suspects = new Set<number>();
+  const unlinked = new Set<number>();
   const existing = new Set<number>();
-  for (const keys of inBatches(touched, sizes.maxKeysToProbe)) {
+  for (const keys of inBatches(suspects, sizes.maxKeysToProbe)) {
     throwIfCancelled(signal);
     const links = (await stores.links.of(keys)).filter((link) => link.reference === reference.name);
     const unknown = [...new Set(links.map(({ parentBsk }) => parentBsk))].filter((bsk) => !existing.has(bsk));
     if (parent && unknown.length > 0)
       for (const { bsk } of await parent.history.selectKeys({ keys: unknown })) existing.add(bsk);
-    for (const { bsk, parentBsk } of links) if (!existing.has(parentBsk)) suspects.add(bsk);
+    for (const { bsk, parentBsk } of links) if (!existing.has(parentBsk)) unlinked.add(bsk);
   }
 
   const found: Gain[] = [];
   const valueOfRow = valuesIn(layout, layout.positionsOf(reference.columns));
-  for await (const gains of readGains(written, [...suspects], valueOfRow)) {
+  for await (const gains of readGains(written, [...unlinked], valueOfRow)) {
     const parents = await findParents(
       written,
       reference,
@@ -127,10 +127,10 @@ async function orphans(
 }
 
 async function ruleBreakers(written: WrittenRun, { name }: RowCheck): Promise<Gain[]> {
-  const { rules, touched } = written;
+  const { rules, suspects } = written;
   if (!rules) return [];
   const found: Gain[] = [];
-  for await (const gains of readGains(written, touched, (row) => row))
+  for await (const gains of readGains(written, suspects, (row) => row))
     for (const gain of gains) if (rules(gain.row).some((check) => check.name === name)) found.push(gain);
   return found;
 }

@@ -23,7 +23,7 @@ export async function checkEdit(
   const { tx, layout, stores, request } = scope;
   const { domain, signal } = request;
   const rules = openRowRules(layout.table, request.table);
-  const written: WrittenRun = { tx, layout, stores, domain, run, signal, touched: [keyed.bsk], rules };
+  const written: WrittenRun = { tx, layout, stores, domain, run, signal, suspects: [keyed.bsk], rules };
   await lockUniqueValues(scope, keyed);
   const failed: RowCheck[] = [];
   for (const check of checksOfEdits(layout.table))

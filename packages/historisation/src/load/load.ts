@@ -206,7 +206,7 @@ async function writeDelivery(
   };
   const touched = history.touched();
   const asParent = new ParentRecords(load, target, reader, tally, ragged.possibleKeys);
-  const written = { load, target, tally, checker, touched, asParent };
+  const written = { load, target, tally, checker, touched, suspects: history.suspects, asParent };
   if (reasons.length > 0 && !plan.force) return { ...written, outcome };
 
   const record = await controlRecordOf(

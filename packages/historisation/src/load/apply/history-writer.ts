@@ -13,6 +13,7 @@ import { type TouchedKeys, TouchedKeysBuilder } from '../../model/timeline/touch
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { KeyedRevision } from '../../store/ports/history-store.js';
 import type { Target } from '../admit/open-targets.js';
+import { SuspectKeys } from '../check/suspect-keys.js';
 import type { ClassifiedKey, KeyStatements } from '../classify/classify-records.js';
 import type { RecordReader } from '../parse/record-reader.js';
 import { DatedRecord, type ReadRecord, type RowRecord } from '../parse/row-record.js';
@@ -30,6 +31,7 @@ export class HistoryWriter {
   readonly lostValues: LostValues;
   /** The keys that had no row where a partial record starts. */
   readonly keysWithoutRow = new Set<number>();
+  readonly suspects: SuspectKeys;
   private readonly reader: HistoryReader;
   private readonly touchedKeys: TouchedKeysBuilder;
 
@@ -40,6 +42,7 @@ export class HistoryWriter {
     private readonly privacy: LoadPrivacy,
   ) {
     this.lostValues = new LostValues(load, target.layout.inWriter);
+    this.suspects = new SuspectKeys(target.layout, target.run.date);
     this.reader = new HistoryReader(load, target);
     this.touchedKeys = new TouchedKeysBuilder(target.run.date, target.layout.openEnd);
   }
@@ -101,6 +104,8 @@ export class HistoryWriter {
     await mapInTurns(parts, (cases) => {
       stores.history.openAlike(domain, run, alikeOf(cases));
       for (const { keys, revision, outcomes, alike } of cases) {
+        if (revision.changed.length > 0)
+          this.suspects.addChanged(keys, (bsk) => histories.of(bsk).versions[0]);
         for (const record of keys) this.setFingerprint(record.bsk, revision, record);
         for (const [index, outcome] of outcomes.entries()) {
           const records = keys.map((first) => rowAtIndex(first, index) as RowRecord);
@@ -240,6 +245,7 @@ export class HistoryWriter {
       const history = histories.of(key.bsk);
       const revision = histories.revise(history, key.statements);
       if (this.touchedKeys.add(key.bsk, revision)) revisions.push({ bsk: key.bsk, revision });
+      if (revision.opened.length > 0) this.suspects.add(key.bsk);
       onRevised(key, history.versions, revision);
     }
 

@@ -15,8 +15,10 @@ import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import { sourceChanged } from '../classify/read-postponed.js';
 import { KeySet } from '../tally/key-set.js';
 import type { RecordTally } from '../tally/record-tally.js';
+import { findTotals } from './find-totals.js';
 import { marksOf, RecordsMarked } from './marked-records.js';
 import type { RecordChecker } from './record-checker.js';
+import type { SuspectKeys } from './suspect-keys.js';
 
 /** A load that has written all that it will, with what its assertions need to know of its records. */
 export interface WrittenLoad {
@@ -25,6 +27,7 @@ export interface WrittenLoad {
   readonly tally: RecordTally;
   readonly checker: RecordChecker;
   readonly touched: TouchedKeys;
+  readonly suspects: SuspectKeys;
 }
 
 type Checked = WrittenLoad & { readonly written: WrittenRun };
@@ -39,11 +42,10 @@ const maxRounds = 100;
  */
 export async function runAssertions(loads: readonly WrittenLoad[]): Promise<CheckFailure[][]> {
   const all = loads.map((each): Checked => {
-    const { load, target, checker, touched } = each;
+    const { load, target, checker, suspects } = each;
     const { checksum } = marksOf(load.delivery);
     if (checksum !== undefined && checksum !== load.extract.checksum()) throw sourceChanged(load.plan);
-    const keys = target.layout.table.checks ? keysIn(touched.keys) : [];
-    return { ...each, written: { ...target, touched: keys, rules: checker.rulesForHistory } };
+    return { ...each, written: { ...target, suspects: suspects.toArray(), rules: checker.rulesForHistory } };
   });
   // Of two deliveries for one table, the later gives way.
   const tasks = order.flatMap((kind) =>
@@ -65,7 +67,7 @@ export async function runAssertions(loads: readonly WrittenLoad[]): Promise<Chec
       if (offenders.length === 0) continue;
       marked = new RecordsMarked(unsettled(each, check));
       if (!mark(each, check, offenders) || rounds > maxRounds) throw marked.refusal;
-      if (!takeBack(each, offenders, all)) throw marked;
+      if (!(await takeBack(each, offenders, all))) throw marked;
       isSettled = false;
     }
   }
@@ -102,11 +104,16 @@ function mark({ load, tally }: Checked, check: RowCheck, offenders: readonly Gai
  * Makes the table look as it will once these keys are rejected, so that one attempt finds all that follows from that. False
  * where only another attempt can show it: if some of a key's records stay, or a later load has built on them.
  */
-function takeBack(each: Checked, offenders: readonly Gain[], all: readonly Checked[]): boolean {
+async function takeBack(
+  each: Checked,
+  offenders: readonly Gain[],
+  all: readonly Checked[],
+): Promise<boolean> {
   const { stores, domain, run, layout } = each.target;
   const later = all.slice(all.indexOf(each) + 1);
   if (each.load.plan.changeLog || later.some(({ target }) => target.layout.table.name === layout.table.name))
     return false;
+  if (!(await stores.checks.mayUndo())) return false;
   for (const keys of inBatches([...new Set(offenders.map(({ bsk }) => bsk))]))
     stores.history.undo(domain, run, keys);
   return true;
@@ -119,9 +126,9 @@ function unsettled({ load }: Checked, { name }: RowCheck): RedError {
 }
 
 async function checkWholeTable(each: Checked): Promise<CheckFailure[]> {
-  const { load, target, written } = each;
+  const { load, target, touched } = each;
   const failures: CheckFailure[] = [];
-  if (load.plan.mode !== 'full' && written.touched.length === 0) return failures;
+  if (load.plan.mode !== 'full' && touched.keys.length === 0) return failures;
   for (const check of target.layout.table.checks ?? []) {
     throwIfCancelled(target.signal);
     const detail = await problemOf(each, check);
@@ -140,19 +147,16 @@ async function problemOf(each: Checked, check: TableCheck): Promise<string | und
   if (isRowCheck(check)) return undefined;
   const { layout, stores, domain, run } = each.target;
   const dates = datesOf(each);
-  const [firstDate, lastDate] = [dates[0] as string, dates.at(-1) as string];
-  const checked = { domain, run, firstDate, lastDate, keys: fewKeys(each.written) };
-
   if (check.kind === 'total') {
-    const [position] = layout.positionsOf(check.column === undefined ? [] : [check.column]);
-    const subtotals = await stores.checks.subtotals(checked, position);
-    for (const date of dates) {
-      const problem = totalProblem(check, subtotals, date);
-      if (problem) return `on ${layout.time.show(date)} ${problem}`;
+    for (const total of await findTotals(each.target, check, dates)) {
+      const problem = totalProblem(check, total);
+      if (problem) return `on ${layout.time.show(total.date)} ${problem}`;
     }
     return undefined;
   }
 
+  const [firstDate, lastDate] = [dates[0] as string, dates.at(-1) as string];
+  const checked = { domain, run, firstDate, lastDate, keys: fewKeys(keysIn(each.touched.keys)) };
   const subject = `The check "${check.name}" of table "${layout.table.name}"`;
   const details = { checks: [check.name] };
   const outcome = await stores.checks.runQuery?.(checked, check.sql);

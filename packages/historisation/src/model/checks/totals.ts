@@ -1,22 +1,20 @@
 import type { TableCheck } from '@red/core';
 import { codecs } from '@red/core/internal';
-import { covers } from '../timeline/key-history.js';
-import type { Interval } from '../timeline/timeline.js';
 
-/** A part of a total, which counts on each date of its interval: as known before a run, and now. Both are decimals. */
-export interface Subtotal extends Interval {
+export type TotalCheck = Extract<TableCheck, { kind: 'total' }>;
+
+/** The total of a date, as known before a run and now. Both are decimals. */
+export interface Total {
+  readonly date: string;
   readonly before: string;
   readonly after: string;
 }
 
-/** How the total of a date is outside the check's limits, if it is. It never gives a sum, which can be one row's value. */
+/** How a total is outside the check's limits, if it is. It never gives a sum, which can be one row's value. */
 export function totalProblem(
-  { column, min, max, maxChange }: Extract<TableCheck, { kind: 'total' }>,
-  subtotals: readonly Subtotal[],
-  date: string,
+  { column, min, max, maxChange }: TotalCheck,
+  { before, after }: Total,
 ): string | undefined {
-  const parts = subtotals.filter((part) => covers(part, date));
-  const [before, after] = [sum(parts.map((part) => part.before)), sum(parts.map((part) => part.after))];
   const total = column === undefined ? `the number of rows, ${after},` : `the sum of "${column}"`;
   if (min !== undefined && codecs.numeric.compare(after, min) < 0) return `${total} is below ${min}`;
   if (max !== undefined && codecs.numeric.compare(after, max) > 0) return `${total} is above ${max}`;
@@ -27,12 +25,12 @@ export function totalProblem(
   return `${total} changes by more than ${Number((maxChange * 100).toPrecision(15))}%`;
 }
 
-function negated(decimal: string): string {
+export function negated(decimal: string): string {
   return decimal.startsWith('-') ? decimal.slice(1) : `-${decimal}`;
 }
 
 /** The exact sum of decimals. */
-function sum(decimals: readonly string[]): string {
+export function sum(decimals: readonly string[]): string {
   const parts = decimals.map((decimal) => decimal.split('.'));
   const scale = parts.reduce((most, [, fraction = '']) => Math.max(most, fraction.length), 0);
   const total = parts.reduce(

@@ -1,9 +1,11 @@
 import { decodeFields } from '@red/core/internal';
 import { groupBy } from '../../model/batches.js';
+import { sum } from '../../model/checks/totals.js';
 import { valuesIn } from '../../model/checks/values-in.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { isBelieved } from '../../model/timeline/key-history.js';
+import { stillKnown } from '../../model/timeline/business-time.js';
+import { covers } from '../../model/timeline/key-history.js';
 import type { CheckStore } from '../ports/check-store.js';
 import type { HistoryStore } from '../ports/history-store.js';
 
@@ -17,12 +19,17 @@ export function memoryChecks(history: HistoryStore, table: StoredTable): CheckSt
       return [...new Set(shared.flat().map(({ bsk }) => bsk))];
     },
 
-    async subtotals({ domain, run: { stamp } }, position) {
-      return (await history.select({ domain, knownAt: 'ever' })).map((version) => {
-        const { from, to, row, knownFrom, knownTo } = version;
-        const value = position === undefined ? '1' : (decodeFields(row)[position] ?? '0');
-        const wasKnown = knownFrom < stamp && knownTo >= stamp;
-        return { from, to, before: wasKnown ? value : '0', after: isBelieved(version) ? value : '0' };
+    mayUndo: async () => true,
+
+    async sums(domain, keys, position, viewpoints) {
+      const versions = await history.select({ domain, keys, knownAt: 'ever' });
+      return viewpoints.map(({ on, before = stillKnown }) => {
+        const seen = versions.filter(
+          (each) => covers(each, on) && each.knownFrom < before && each.knownTo >= before,
+        );
+        return sum(
+          seen.map(({ row }) => (position === undefined ? '1' : (decodeFields(row)[position] ?? '0'))),
+        );
       });
     },
   };

@@ -1,4 +1,3 @@
-import type { Subtotal } from '../../model/checks/totals.js';
 import type { StampedRun } from '../../model/timeline/key-history.js';
 
 /** A run that has written its versions, and the business dates on which its table is checked. */
@@ -9,6 +8,12 @@ export interface CheckedRun {
   readonly lastDate: string;
   /** The keys that it touched. Unset if they are so many that a pass over the table is quicker. */
   readonly keys: readonly number[] | undefined;
+}
+
+/** The table on a business date: as known just before a stamp, or else as it is believed now. */
+export interface Viewpoint {
+  readonly on: string;
+  readonly before?: string;
 }
 
 /** What a user's query gave: a number of rows, or why it could not run. */
@@ -25,8 +30,15 @@ export interface CheckStore {
     positions: readonly number[],
     keys: readonly number[] | undefined,
   ): Promise<number[]>;
-  /** Sums of a column, or without one numbers of rows, from which the total of each checked date follows. */
-  subtotals(checked: CheckedRun, position: number | undefined): Promise<Subtotal[]>;
+  /** For each viewpoint the exact sum of a column, or without one the number of rows. It covers these keys, or all. */
+  sums(
+    domain: string,
+    keys: readonly number[] | undefined,
+    position: number | undefined,
+    viewpoints: readonly Viewpoint[],
+  ): Promise<string[]>;
+  /** False for an application's role, which may not take back the versions of a run that is in CTL. */
+  mayUndo(): Promise<boolean>;
   /** Runs a user's query, which cannot write. Unset in memory. */
   readonly runQuery?: (checked: CheckedRun, query: string) => Promise<QueryOutcome>;
 }

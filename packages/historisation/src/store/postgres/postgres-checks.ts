@@ -1,25 +1,28 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { awaitAnyWorkers, join, raw, withLiterals } from '@red/core/internal';
-import type { Subtotal } from '../../model/checks/totals.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
-import { BusinessTime } from '../../model/timeline/business-time.js';
+import { stillKnown } from '../../model/timeline/business-time.js';
+import { earliest, latest } from '../../model/timeline/intervals.js';
 import { allowJoinsAcrossShards } from '../../views/ddl/citus-views.js';
 import { combine, isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
-import type { CheckedRun, CheckStore, QueryOutcome } from '../ports/check-store.js';
+import type { CheckStore, QueryOutcome } from '../ports/check-store.js';
 import { forReading } from './citus/shards.js';
 import { sortable } from './column-sql.js';
 import { queryKeys } from './copy-lines.js';
 import type { PlanByIndex } from './plan-by-index.js';
+import { idOf } from './statistics/statistics-sql.js';
 
 const isOpen = sql`tdate_to = ${openStamp}`;
+
+const known = (before: string | undefined): Fragment =>
+  before ? sql`tdate_from < ${before} and tdate_to >= ${before}` : isOpen;
+
+const validWithin = (first: string, last: string): Fragment =>
+  sql`bdate_to > ${first} and bdate_from <= ${last}`;
 
 export function postgresChecks(tx: SqlTransaction, table: StoredTable, planByIndex: PlanByIndex): CheckStore {
   const { versions, columns } = relationsOf(tx.db, table);
   const columnAt = (position: number): StoredColumn => table.columns[position] as StoredColumn;
-  const wasKnown = ({ run }: CheckedRun): Fragment =>
-    sql`tdate_from < ${run.stamp} and tdate_to >= ${run.stamp}`;
-  const onDates = ({ domain, firstDate, lastDate }: CheckedRun): Fragment =>
-    sql`bdate_to > ${firstDate} and bdate_from <= ${lastDate} and bdomain = ${domain}`;
 
   return {
     keysSharingValues(domain, positions, keys) {
@@ -52,23 +55,31 @@ export function postgresChecks(tx: SqlTransaction, table: StoredTable, planByInd
       );
     },
 
-    async subtotals(checked, position) {
-      planByIndex(false, 'anew');
+    async sums(domain, keys, position, viewpoints) {
+      planByIndex(keys !== undefined, 'anew');
       const total =
         position === undefined ? raw('count(*)') : sql`sum(${identifier(columnAt(position).name)})`;
-      const isOneDate = checked.firstDate === checked.lastDate;
-      const rows = await forReading(tx, table).query<Partial<Subtotal>>(sql`
-        select coalesce(${total} filter (where ${wasKnown(checked)}), 0) as before,
-               coalesce(${total} filter (where ${isOpen}), 0) as after
-               ${raw(isOneDate ? '' : ', bdate_from as "from", bdate_to as "to"')}
-        from ${versions} where tdate_to >= ${checked.run.stamp} and ${onDates(checked)}
-        ${raw(isOneDate ? '' : 'group by bdate_from, bdate_to')}`);
-      const { always } = new BusinessTime(table);
-      return rows.map((row) => ({ ...always, ...row }) as Subtotal);
+      const sums = viewpoints.map(
+        ({ on, before }) =>
+          sql`coalesce(${total} filter (where ${known(before)} and ${validWithin(on, on)}), 0)`,
+      );
+      const dates = viewpoints.map(({ on }) => on);
+      const since = earliest(viewpoints.map(({ before = stillKnown }) => before));
+      const query = sql`
+        select ${join(sums)} from ${versions}
+        where ${combine('and', [keys && isAmong(keys)])} and tdate_to >= ${since}
+          and ${validWithin(earliest(dates), latest(dates))} and bdomain = ${domain}`;
+      const [row] = await forReading(tx, table).query<string[]>({ ...query, asLists: true });
+      return row as string[];
     },
 
-    async runQuery(checked, query) {
-      const { domain, run, keys } = checked;
+    async mayUndo() {
+      const [row] = await tx.query(sql`select has_table_privilege(${idOf(versions)}, 'update') as may`);
+      return row?.may === 't';
+    },
+
+    async runQuery({ domain, run, keys, firstDate, lastDate }, query) {
+      const onDates = sql`${validWithin(firstDate, lastDate)} and bdomain = ${domain}`;
       const rows = (condition: Fragment): Fragment =>
         sql`not materialized (select bsk, bdate_from, bdate_to, ${columns} from ${versions} where ${condition})`;
       const stated = sql`opened_run = ${run.id} and stated_run = ${run.id} and ${isOpen} and bdomain = ${domain}`;
@@ -80,8 +91,8 @@ export function postgresChecks(tx: SqlTransaction, table: StoredTable, planByInd
       return countReadOnly(
         tx,
         sql`
-          with rows_after as ${rows(sql`${isOpen} and ${onDates(checked)}`)},
-               rows_before as ${rows(sql`${wasKnown(checked)} and ${onDates(checked)}`)},
+          with rows_after as ${rows(sql`${isOpen} and ${onDates}`)},
+               rows_before as ${rows(sql`${known(run.stamp)} and ${onDates}`)},
                rows_changed as ${rows(combine('and', [stated, keys && isAmong(keys)]))}
           select count(*) from (${raw(query)}\n) failing`,
       );
