@@ -86,6 +86,26 @@ const refusalOf = (promise) =>
   );
 
 asSuperuser.onServer('an application that owns nothing', (open) => {
+  test('loads and edits a table with checks, also in its own transaction', async () => {
+    const checks = {
+      one_name: { unique: 'name' },
+      few: { count: true, max: 1 },
+      named: { sql: 'select from rows_changed where name is null' },
+    };
+    const table = defineTable({ ...personDefinition, checks });
+    const owner = await open();
+    const role = await createRole(owner);
+    await apply(owner, define({ applications: [role], tables: [table], grants: [] }));
+    const db = await connectAs(owner, role, {});
+
+    const twins = [3, 4].map((number) => ({ id: `P${number}`, tenant: 'T1', name: 'Twin' }));
+    const run = await transact(db, (tx) =>
+      historise(within(db, tx), table, [ann, bo, ...twins], { force: true }),
+    );
+    expect(run.counts).toMatchObject({ added: 2, rejected: 2 });
+    expect(await refusalOf(put(db, table, { ...bo, name: 'Ann' }))).toBe('CHECK_FAILED');
+  });
+
   test('edits, loads, reverses, reads as a user, writes batches, resolves keys and translates codes', async () => {
     const orders = identifier('public', uniquePrefix());
     const { owner, role, db, notes } = await deploy(open, async (owner, role) => {

@@ -46,6 +46,12 @@ function guardsOfTable(db: SqlDatabase, table: string): Guard[] {
       event: 'update',
       when: 'old.reversed_by is not null and new.reversed_by is distinct from old.reversed_by',
     },
+    {
+      relation: [psa, control],
+      name: 'forced',
+      event: 'update',
+      when: `new.forced is distinct from old.forced and ${isPast('old.tdate')}`,
+    },
     // A reject without a key expires with its staged record.
     {
       relation: [psa, `${table}_err`],

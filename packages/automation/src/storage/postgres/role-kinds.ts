@@ -72,7 +72,10 @@ const application: Rights = {
     [
       'psa',
       '_ctl',
-      ['INSERT', ...update('reversed_by', 'staged', 'template', 'excluded_keys', 'rejects_removed')],
+      [
+        'INSERT',
+        ...update('reversed_by', 'staged', 'template', 'excluded_keys', 'rejects_removed', 'forced'),
+      ],
     ],
     ['psa', '_err', ['INSERT', 'DELETE', ...update('replayed_by')]],
     ['psa', '_fp', write],
