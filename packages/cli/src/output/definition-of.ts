@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Column, defineTable, type Table, type TableDefinition } from '@red/core';
+import { type Column, defineTable, type Table, type TableCheck, type TableDefinition } from '@red/core';
 
 const plain = defineTable({ name: 't', key: ['id'], columns: { id: 'text' } });
 
@@ -28,9 +28,19 @@ function byName<Item extends { readonly name: string }>(
   return Object.fromEntries(items.map((item) => [item.name, settingsOf(item)]));
 }
 
-/** The shortest definition from which `defineTable` makes this table. */
+function checkDefinition({ name, onFail, ...check }: TableCheck): unknown {
+  const { kind, ...settings } = check;
+  const failing = declared({ onFail }, { onFail: kind === 'total' || kind === 'sql' ? 'hold' : 'reject' });
+  if (check.kind === 'unique') return { unique: check.columns, ...failing };
+  if (check.kind === 'references') return { references: check.reference, ...failing };
+  if (check.kind !== 'total') return { ...settings, ...failing };
+  const { column, min, max, maxChange } = check;
+  return declared({ ...(column ? { sum: column } : { count: true }), min, max, maxChange, ...failing }, {});
+}
+
+/** The shortest definition from which `defineTable` makes this table. It lacks the rules, which are code. */
 export function definitionOf(table: Table): TableDefinition {
-  const { name, key, columns, references, domains, computed, indexes, ...settings } = table;
+  const { name, key, columns, references, domains, computed, indexes, checks = [], ...settings } = table;
   const inline = references.filter((each) => isDeepStrictEqual(each.columns, [each.name]));
   const named = references.filter((each) => !inline.includes(each));
 
@@ -53,6 +63,10 @@ export function definitionOf(table: Table): TableDefinition {
     computed: byName(computed, ({ name: _, ...each }) =>
       declared(each, { personal: false, sensitive: true }),
     ),
+    checks: byName(
+      checks.filter(({ kind }) => kind !== 'rule'),
+      checkDefinition,
+    ),
     indexes: indexes?.map(({ where, orderBy, search }) =>
       declared(
         { where, orderBy: orderBy.map((term) => (term.descending ? term : term.column)), search },
@@ -65,6 +79,6 @@ export function definitionOf(table: Table): TableDefinition {
     key,
     ...declared(settings, plain),
     columns: byName(columns, columnDefinition),
-    ...declared(parts, { references: {}, domains: {}, computed: {} }),
+    ...declared(parts, { references: {}, domains: {}, computed: {}, checks: {} }),
   } as TableDefinition;
 }

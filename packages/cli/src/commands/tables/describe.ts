@@ -31,6 +31,9 @@ async function printStored(session: Session, table: StoredTable): Promise<void> 
     session.output.say(
       `Note: The checks of ${describeNames(checked)} are code, which is not stored. Add them.`,
     );
+  const rules = (table.checks ?? []).filter(({ kind }) => kind === 'rule').map(({ name }) => name);
+  if (rules.length > 0)
+    session.output.say(`Note: The rules ${describeNames(rules)} are code, which is not stored. Add them.`);
 }
 
 /** A setting in the words of a definition, such as `personal` or `tracked: false`. */
