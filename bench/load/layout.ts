@@ -1,3 +1,5 @@
+import type { TableDefinition } from '@red/core';
+
 export type Type =
   'text' | 'integer' | 'numeric' | 'double' | 'boolean' | 'date' | 'timestamp' | 'uuid' | 'json';
 
@@ -8,6 +10,7 @@ export interface Layout {
   readonly untracked?: string;
   /** A column that refers to the table `customer`. */
   readonly reference?: string;
+  readonly checks?: NonNullable<TableDefinition['checks']>;
   /** European files have semicolons, decimal commas, DD.MM.YYYY and CRLF. */
   readonly dialect?: 'european' | 'every field quoted';
 }
