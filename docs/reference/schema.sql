@@ -965,6 +965,21 @@ CREATE FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" reco
           end;
         end$$;
 
+CREATE FUNCTION psa.has_missed_run(of_table text, known_at timestamp with time zone, earlier pg_snapshot) RETURNS boolean
+    LANGUAGE plpgsql STRICT PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    declare
+      missed boolean;
+    begin
+      execute format('select exists (select from %s where run = any($1) and tdate <= $2)', format('%I.%I', 'psa', of_table || '_ctl')) into missed
+      using array(select id from "adm"."run"
+                  where done_in >= pg_snapshot_xmin(earlier) and done_in < pg_snapshot_xmax(pg_current_snapshot())
+    and not pg_visible_in_snapshot(done_in, earlier) and done_in is distinct from pg_current_xact_id_if_assigned()),
+            known_at;
+      return missed;
+    end$_$;
+
 CREATE FUNCTION psa.hash_mask(value text) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -1198,10 +1213,10 @@ CREATE FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp time
     begin
       perform set_config('search_path', path, true), "psa"."await_workers"();
       perform set_config('citus.enable_repartition_joins', 'on', true);
-      for found_row in execute query || ' limit 1000000 + 1' using rights, stamp loop
+      for found_row in execute query using rights, stamp loop
         texts := array_append(texts, found_row::text);
       end loop;
-      if cardinality(texts) > 1000000 then raise program_limit_exceeded; end if;
+      
       return texts::text;
     exception when others or assert_failure then
       return sqlstate;
@@ -1228,7 +1243,7 @@ CREATE FUNCTION psa.rows_from_own_session(query text, path text, rights jsonb, s
       end if;
       if starts_with(answer, '{') then return answer; end if;
       raise using errcode = answer, message = case answer
-        when '54000' then 'The view has over 1000000 rows or 1 GB for this reader. Use lookup(), or a materialised mart.'
+        when '54000' then 'The view has over 1 GB for this reader. Use lookup(), or a materialised mart.'
         else 'The query behind the view failed. Its owner sees why by querying the view in PSB or APB.' end;
     end$$;
 
@@ -1250,7 +1265,12 @@ CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, want
       rights jsonb;
       stamp timestamptz;
       query text;
+      shard_query text;
       from_shards text;
+      first_key bigint := 0;
+      key_count bigint := 50000;
+      last_key bigint;
+      is_last boolean := true;
       newer refcursor;
       found_row record;
     begin
@@ -1275,7 +1295,7 @@ CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, want
         return;
       end if;
 
-      execute stored.parameters_query into rights, stamp using reader;
+      execute stored.parameters_query into rights, stamp, last_key using reader;
       if rights is null then return; end if;
       perform set_config('search_path', stored.search_path, true);
       query := format(
@@ -1288,7 +1308,7 @@ CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, want
                  from jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')) item)), ' and '), 'true')
         from jsonb_each(wanted)));
       if stored.reads_shards then
-        from_shards := "psa"."rows_from_own_session"(query, stored.search_path, rights, stamp);
+        shard_query := query;
         query := format('select * from unnest($3::%s[])', secured_view);
       end if;
       -- Without ORDER BY, the order of the rows would tell of the plan, and so of the hidden values behind its choice.
@@ -1299,13 +1319,620 @@ CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, want
       else
         query := format('select row(seen.*)::text from (%s) seen order by 1', query);
       end if;
-      begin
-        return query execute query using rights, stamp, from_shards;
-      exception when others or assert_failure then
-        if not stored.hides_errors then raise; end if;
-        raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
-      end;
+      loop
+        if stored.reads_shards then 
+    is_last := wanted is not null or first_key + key_count > coalesce(last_key, 0);
+    begin
+      from_shards := "psa"."rows_from_own_session"(
+        shard_query || case when first_key > 0 then ' and seen.bsk >= ' || first_key else '' end
+                    || case when is_last then '' else ' and seen.bsk < ' || first_key + key_count end,
+        stored.search_path, rights, stamp);
+    exception when program_limit_exceeded then
+      if key_count < 8 or wanted is not null then raise; end if;
+      key_count := key_count / 8;
+      continue;
+    end;
+    first_key := first_key + key_count;
+    key_count := greatest(key_count * least(4, 32e6 / octet_length(from_shards)), 1); end if;
+        begin
+          return query execute query using rights, stamp, from_shards;
+        exception when others or assert_failure then
+          if not stored.hides_errors then raise; end if;
+          raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
+        end;
+        exit when is_last;
+      end loop;
     end$_$;
+
+CREATE FUNCTION psb.check_columns(of_table text, given text[], known text[]) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+  declare
+    unknown text[] := array(select unnest(given) except select unnest(known));
+  begin
+    if unknown <> '{}' then
+      raise undefined_column using message = format(
+        'UNKNOWN_COLUMN: The views of table "%s" have no column %s.', of_table, quote_nullable(unknown[1]));
+    end if;
+    return true;
+  end$$;
+
+CREATE FUNCTION psb.check_date(of_table text, moment anyelement) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    declare
+      start moment%type := (select horizon ->> 'business' from "adm"."table_policy" where table_name = of_table);
+    begin
+      if moment < start then raise object_not_in_prerequisite_state using message = format(
+    'BEHIND_HORIZON: Retention has removed part of the past of table "%s". Ask from %s on.', of_table, (select horizon ->> 'business' from "adm"."table_policy" where table_name = of_table)); end if;
+      return true;
+    end$$;
+
+CREATE FUNCTION psb.check_known_at(of_table text, known_at timestamp with time zone) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    declare
+      start timestamptz := (select horizon ->> 'technical' from "adm"."table_policy" where table_name = of_table);
+      last_run timestamptz;
+      last_load timestamptz;
+      clock record;
+      settled bigint;
+    begin
+      if known_at < start then raise object_not_in_prerequisite_state using message = format(
+    'BEHIND_HORIZON: Retention has removed part of the past of table "%s". Ask from %s on.', of_table, to_char((start) at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')); end if;
+      execute format('select (select max(tdate) from %1$s),
+    (select max(tdate at time zone ''UTC'') at time zone ''UTC'' from %1$s where mode <> ''edit'')', format('%I.%I', 'psa', of_table || '_ctl')) into last_run, last_load;
+      if (date_trunc('milliseconds', known_at) <= last_load) is not true then
+        select * into clock from (
+    select greatest(next, (next + (select max(caught_up) from "adm"."clock")) / 2) - 1 as now, (pg_is_in_recovery() or exists (
+    select from pg_subscription_rel where srrelid = to_regclass('"adm"."run"'))) as replica,
+           case when pg_is_in_recovery() then case when has_sequence_privilege(to_regclass('"adm"."last_token"'), 'select') then pg_sequence_last_value(to_regclass('"adm"."last_token"')) end end as token
+    from (select floor(extract(epoch from (
+  with recursive waiting (instant, turn) as (
+    select clock_timestamp(), 0
+    union all
+    select instant, turn + 1 from waiting
+    where turn < 100000 and date_trunc('milliseconds', clock_timestamp()) <= instant
+  )
+  select max(instant) from waiting)) * 1000)::bigint + 1 as next offset 0) reading) reading;
+        settled := case when clock.replica then coalesce(clock.token, 0) else (
+    select least(greatest(clock.now, floor(extract(epoch from last_run) * 1000)::bigint)::bigint, min(key & ((1::bigint << 44) - 1)) - 1)
+    from (select (classid::bigint << 32) | objid::bigint as key from pg_locks
+          where locktype = 'advisory' and objsubid = 1 and mode = 'ShareLock'
+            and ('false' or pid is distinct from pg_backend_pid())
+            and database = (select oid from pg_database where datname = current_database())) announced
+    where key >> 44 = (('x' || encode(substr(sha256(convert_to('red', 'UTF8') || decode('00', 'hex') || convert_to('adm', 'UTF8') || decode('00', 'hex') || convert_to('stamps/' || of_table, 'UTF8')), 6, 3), 'hex'))::bit(24)::bigint & ((1 << 19) - 1))) end;
+        if extract(epoch from known_at) * 1000 >= settled + 1 then
+          raise object_not_in_prerequisite_state using message = format(
+            'KNOWN_AT_UNSETTLED: The answer as known at that time could still change: %s. Ask for an earlier time, or leave it out to read the present.',
+            case when clock.replica then 'a replica cannot see which runs are under way'
+                 when extract(epoch from known_at) * 1000 >= greatest(clock.now, floor(extract(epoch from last_run) * 1000)::bigint) + 1 then 'it lies in the future'
+                 else format('a run on table "%s" began before it and has not ended', of_table) end);
+        end if;
+        if "psa"."has_missed_run"(of_table, known_at, pg_current_snapshot()) then
+          raise serialization_failure using message = 'A run from before that time has committed since this query began. Try again.';
+        end if;
+      end if;
+      if to_regclass('pg_catalog.pg_dist_node') is not null and exists (
+           select from "adm"."table_definition" where table_name = of_table and definition -> 'distributed' = 'true') then
+        perform "psa"."await_workers"();
+      end if;
+      return true;
+    end$_$;
+
+CREATE FUNCTION psb.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id text, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
+    LANGUAGE plpgsql STABLE
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_custom_plan'
+    AS $_$#variable_conflict use_column
+    declare
+      parent_bsk bigint[];
+    begin
+      perform "psb"."check_date"('customer', $1), "psb"."check_date"('customer', $2), "psb"."check_known_at"('customer', $3), "psb"."check_known_at"('customer', $4);
+      parent_bsk := array(select distinct v.bsk from "psb"."customer_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) <> ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')));
+      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      return query 
+    with compared as (
+      select bsk, bdomain, case when (olds[1]).tdate_to > coalesce($3, '9999-12-30 00:00:00+00') then olds[1] end as before, case when (news[1]).tdate_to > coalesce($4, '9999-12-30 00:00:00+00') then news[1] end as after,
+             case when (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) then olds else news end as versions, (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) as uses_olds
+      from (
+    select v.bsk, v.bdomain, array_agg(row(v.*)::"psb"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psb"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
+    from (select * from "psb"."customer_dr" v
+          where v.bsk = any(parent_bsk) and ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) offset 0) v
+    group by 1, 2) histories offset 0
+    ), classified as (
+      select *, case when (before).bsk is null then 'added' when (after).bsk is null then 'deleted' else 'changed' end as change,
+             case when uses_olds then (before).bsk else (after).bsk end is null as was_closed
+      from compared where (before).bsk is not null or (after).bsk is not null offset 0
+    ), by_column as (
+      select *, unnest(array_remove(array[case when change <> 'changed' or (before)."id" is distinct from (after)."id" then 1 end, case when  (before)."region" is distinct from (after)."region" then 2 end, case when  (before)."email" is distinct from (after)."email" then 3 end, case when  (before)."balance" is distinct from (after)."balance" then 4 end, case when  (before)."in_debt" is distinct from (after)."in_debt" then 5 end]::integer[], null)) as n from classified
+    ), explained as (
+      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
+                              else (select i from generate_subscripts(versions, 1) i where (versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
+    or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."region" is distinct from (versions[i + 1])."region" when 3 then (versions[i])."email" is distinct from (versions[i + 1])."email" when 4 then (versions[i])."balance" is distinct from (versions[i + 1])."balance" when 5 then (versions[i])."in_debt" is distinct from (versions[i + 1])."in_debt" end::boolean limit 1) end] as cause
+      from by_column offset 0
+    )
+    select bsk, bdomain, case when change = 'deleted' then (before)."id" else (after)."id" end, change, ('{"id","region","email","balance","in_debt"}'::text[])[n],
+           case n when 0 then null when 1 then (before)."id"::text when 2 then (before)."region"::text when 3 then (before)."email"::text when 4 then (before)."balance"::text when 5 then (before)."in_debt"::text end, case n when 0 then null when 1 then (after)."id"::text when 2 then (after)."region"::text when 3 then (after)."email"::text when 4 then (after)."balance"::text when 5 then (after)."in_debt"::text end,
+           case when was_closed then (cause).closed_run else (cause).opened_run end,
+           case when was_closed then (cause).tdate_to else (cause).tdate_from end
+    from explained;
+    end$_$;
+
+CREATE TABLE psa.customer (
+    bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    bdate_from date NOT NULL,
+    bdate_to date NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer,
+    stated_run integer NOT NULL,
+    stated_line integer,
+    bdomain text NOT NULL,
+    id text,
+    region text,
+    email text,
+    balance numeric
+);
+
+ALTER TABLE ONLY psa.customer REPLICA IDENTITY FULL;
+
+CREATE VIEW psb.customer AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.id,
+    v.region,
+    v.email,
+    v.balance,
+    (v.balance < (0)::numeric) AS in_debt
+   FROM psa.customer v
+  WHERE ((v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date));
+
+CREATE FUNCTION psb.customer_on(on_date date) RETURNS SETOF psb.customer
+    LANGUAGE sql STABLE
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psb"."customer_ta" v where true and v.bdate_from <= $1 and v.bdate_to > $1
+ and (select "psb"."check_date"('customer', $1)) is not false$_$;
+
+CREATE FUNCTION psb.customer_on(on_date date, known_at timestamp with time zone) RETURNS SETOF psb.customer
+    LANGUAGE sql STABLE
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psb"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
+                  else v.tdate_from <= $2 and v.tdate_to > $2 end and v.bdate_from <= $1 and v.bdate_to > $1
+ and (select "psb"."check_date"('customer', $1)) is not false
+ and (select "psb"."check_known_at"('customer', $2)) is not false$_$;
+
+CREATE VIEW psb.customer_ta AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.id,
+    v.region,
+    v.email,
+    v.balance,
+    (v.balance < (0)::numeric) AS in_debt
+   FROM psa.customer v
+  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone);
+
+CREATE FUNCTION psb.customer_periods(columns text[], known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS SETOF psb.customer_ta
+    LANGUAGE sql STABLE
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."bdate_from", "v"."bdate_to", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from (
+    select bsk, bdomain, bdate_from, lead(tdate_from, 1, tdate_to) over (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from) as bdate_to , "id", "region", "email", "balance", "in_debt"
+    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when 'region' = any($1) then "v"."region" end as "region", case when 'email' = any($1) then "v"."email" end as "email", case when 'balance' = any($1) then "v"."balance" end as "balance", case when 'in_debt' = any($1) then "v"."in_debt" end as "in_debt",
+                 lag(v.bdate_to) over versions as tdate_from, last_value(v.bdate_to) over versions as tdate_to,
+                 lag(row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end)) over versions is distinct from row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end) as dv_change
+          from "psb"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
+                  else v.tdate_from <= $2 and v.tdate_to > $2 end
+          window versions as (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from rows between unbounded preceding and unbounded following)) v
+    where dv_change or tdate_from <> bdate_from) v where $1 is not null
+ and (select "psb"."check_columns"('customer', $1, '{"id","region","email","balance","in_debt"}'::text[])) is not false
+ and (select "psb"."check_known_at"('customer', $2)) is not false$_$;
+
+CREATE FUNCTION psb.history_changes(old_date timestamp with time zone, new_date timestamp with time zone, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id bigint, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
+    LANGUAGE plpgsql STABLE
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_custom_plan'
+    AS $_$#variable_conflict use_column
+    declare
+      parent_bsk bigint[];
+    begin
+      perform "psb"."check_date"('history', $1), "psb"."check_date"('history', $2), "psb"."check_known_at"('history', $3), "psb"."check_known_at"('history', $4);
+      parent_bsk := array(select distinct v.bsk from "psb"."history_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) <> ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')));
+      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      return query 
+    with compared as (
+      select bsk, bdomain, case when (olds[1]).tdate_to > coalesce($3, '9999-12-30 00:00:00+00') then olds[1] end as before, case when (news[1]).tdate_to > coalesce($4, '9999-12-30 00:00:00+00') then news[1] end as after,
+             case when (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) then olds else news end as versions, (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) as uses_olds
+      from (
+    select v.bsk, v.bdomain, array_agg(row(v.*)::"psb"."history_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psb"."history_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
+    from (select * from "psb"."history_dr" v
+          where v.bsk = any(parent_bsk) and ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) offset 0) v
+    group by 1, 2) histories offset 0
+    ), classified as (
+      select *, case when (before).bsk is null then 'added' when (after).bsk is null then 'deleted' else 'changed' end as change,
+             case when uses_olds then (before).bsk else (after).bsk end is null as was_closed
+      from compared where (before).bsk is not null or (after).bsk is not null offset 0
+    ), by_column as (
+      select *, unnest(array_remove(array[case when change <> 'changed' or (before)."id" is distinct from (after)."id" then 1 end, case when  (before)."customer_id" is distinct from (after)."customer_id" then 2 end, case when  (before)."at" is distinct from (after)."at" then 3 end, case when  (before)."day" is distinct from (after)."day" then 4 end, case when  (before)."weight" is distinct from (after)."weight" then 5 end, case when  (before)."token" is distinct from (after)."token" then 6 end, case when  (before)."details" is distinct from (after)."details" then 7 end, case when  (before)."pieces" is distinct from (after)."pieces" then 8 end]::integer[], null)) as n from classified
+    ), explained as (
+      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
+                              else (select i from generate_subscripts(versions, 1) i where (versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
+    or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."customer_id" is distinct from (versions[i + 1])."customer_id" when 3 then (versions[i])."at" is distinct from (versions[i + 1])."at" when 4 then (versions[i])."day" is distinct from (versions[i + 1])."day" when 5 then (versions[i])."weight" is distinct from (versions[i + 1])."weight" when 6 then (versions[i])."token" is distinct from (versions[i + 1])."token" when 7 then (versions[i])."details" is distinct from (versions[i + 1])."details" when 8 then (versions[i])."pieces" is distinct from (versions[i + 1])."pieces" end::boolean limit 1) end] as cause
+      from by_column offset 0
+    )
+    select bsk, bdomain, case when change = 'deleted' then (before)."id" else (after)."id" end, change, ('{"id","customer_id","at","day","weight","token","details","pieces"}'::text[])[n],
+           case n when 0 then null when 1 then (before)."id"::text when 2 then (before)."customer_id"::text when 3 then (before)."at"::text when 4 then (before)."day"::text when 5 then (before)."weight"::text when 6 then (before)."token"::text when 7 then (before)."details"::text when 8 then (before)."pieces"::text end, case n when 0 then null when 1 then (after)."id"::text when 2 then (after)."customer_id"::text when 3 then (after)."at"::text when 4 then (after)."day"::text when 5 then (after)."weight"::text when 6 then (after)."token"::text when 7 then (after)."details"::text when 8 then (after)."pieces"::text end,
+           case when was_closed then (cause).closed_run else (cause).opened_run end,
+           case when was_closed then (cause).tdate_to else (cause).tdate_from end
+    from explained;
+    end$_$;
+
+CREATE TABLE psa.history (
+    bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    bdate_from timestamp with time zone NOT NULL,
+    bdate_to timestamp with time zone NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer,
+    stated_run integer NOT NULL,
+    stated_line integer,
+    bdomain text NOT NULL,
+    id bigint,
+    customer_id text,
+    at timestamp with time zone,
+    day date,
+    weight double precision,
+    token uuid,
+    details jsonb,
+    pieces integer
+);
+
+ALTER TABLE ONLY psa.history REPLICA IDENTITY FULL;
+
+CREATE VIEW psb.history AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v
+  WHERE ((v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= statement_timestamp()) AND (v.bdate_to > statement_timestamp()));
+
+CREATE FUNCTION psb.history_on(on_date timestamp with time zone) RETURNS SETOF psb.history
+    LANGUAGE sql STABLE PARALLEL RESTRICTED
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."customer_id", "v"."at", "v"."day", "v"."weight", "v"."token", "v"."details", "v"."pieces" from "psb"."history_ta" v where true and v.bdate_from <= $1 and v.bdate_to > $1
+ and (select "psb"."check_date"('history', $1)) is not false$_$;
+
+CREATE FUNCTION psb.history_on(on_date timestamp with time zone, known_at timestamp with time zone) RETURNS SETOF psb.history
+    LANGUAGE sql STABLE PARALLEL RESTRICTED
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."customer_id", "v"."at", "v"."day", "v"."weight", "v"."token", "v"."details", "v"."pieces" from "psb"."history_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
+                  else v.tdate_from <= $2 and v.tdate_to > $2 end and v.bdate_from <= $1 and v.bdate_to > $1
+ and (select "psb"."check_date"('history', $1)) is not false
+ and (select "psb"."check_known_at"('history', $2)) is not false$_$;
+
+CREATE VIEW psb.history_ta AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v
+  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone);
+
+CREATE FUNCTION psb.history_periods(columns text[], known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS SETOF psb.history_ta
+    LANGUAGE sql STABLE PARALLEL RESTRICTED
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."bdate_from", "v"."bdate_to", "v"."id", "v"."customer_id", "v"."at", "v"."day", "v"."weight", "v"."token", "v"."details", "v"."pieces" from (
+    select bsk, bdomain, bdate_from, lead(tdate_from, 1, tdate_to) over (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from) as bdate_to , "id", "customer_id", "at", "day", "weight", "token", "details", "pieces"
+    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when 'customer_id' = any($1) then "v"."customer_id" end as "customer_id", case when 'at' = any($1) then "v"."at" end as "at", case when 'day' = any($1) then "v"."day" end as "day", case when 'weight' = any($1) then "v"."weight" end as "weight", case when 'token' = any($1) then "v"."token" end as "token", case when 'details' = any($1) then "v"."details" end as "details", case when 'pieces' = any($1) then "v"."pieces" end as "pieces",
+                 lag(v.bdate_to) over versions as tdate_from, last_value(v.bdate_to) over versions as tdate_to,
+                 lag(row(case when 'customer_id' = any($1) then v."customer_id" end, case when 'at' = any($1) then v."at" end, case when 'day' = any($1) then v."day" end, case when 'weight' = any($1) then v."weight" end, case when 'token' = any($1) then v."token" end, case when 'details' = any($1) then v."details" end, case when 'pieces' = any($1) then v."pieces" end)) over versions is distinct from row(case when 'customer_id' = any($1) then v."customer_id" end, case when 'at' = any($1) then v."at" end, case when 'day' = any($1) then v."day" end, case when 'weight' = any($1) then v."weight" end, case when 'token' = any($1) then v."token" end, case when 'details' = any($1) then v."details" end, case when 'pieces' = any($1) then v."pieces" end) as dv_change
+          from "psb"."history_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
+                  else v.tdate_from <= $2 and v.tdate_to > $2 end
+          window versions as (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from rows between unbounded preceding and unbounded following)) v
+    where dv_change or tdate_from <> bdate_from) v where $1 is not null
+ and (select "psb"."check_columns"('history', $1, '{"id","customer_id","at","day","weight","token","details","pieces"}'::text[])) is not false
+ and (select "psb"."check_known_at"('history', $2)) is not false$_$;
+
+CREATE FUNCTION psv.check_columns(of_table text, given text[], known text[]) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+  declare
+    unknown text[] := array(select unnest(given) except select unnest(known));
+  begin
+    if unknown <> '{}' then
+      raise undefined_column using message = format(
+        'UNKNOWN_COLUMN: The views of table "%s" have no column %s.', of_table, quote_nullable(unknown[1]));
+    end if;
+    return true;
+  end$$;
+
+CREATE FUNCTION psv.check_date(of_table text, moment anyelement) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    declare
+      start moment%type := (select horizon ->> 'business' from "adm"."table_policy" where table_name = of_table);
+    begin
+      if moment < start then raise object_not_in_prerequisite_state using message = format(
+    'BEHIND_HORIZON: Retention has removed part of the past of table "%s". Ask from %s on.', of_table, (select horizon ->> 'business' from "adm"."table_policy" where table_name = of_table)); end if;
+      return true;
+    end$$;
+
+CREATE FUNCTION psv.check_known_at(of_table text, known_at timestamp with time zone) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL RESTRICTED
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    declare
+      start timestamptz := (select horizon ->> 'technical' from "adm"."table_policy" where table_name = of_table);
+      last_run timestamptz;
+      last_load timestamptz;
+      clock record;
+      settled bigint;
+    begin
+      if known_at < start then raise object_not_in_prerequisite_state using message = format(
+    'BEHIND_HORIZON: Retention has removed part of the past of table "%s". Ask from %s on.', of_table, to_char((start) at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')); end if;
+      execute format('select (select max(tdate) from %1$s),
+    (select max(tdate at time zone ''UTC'') at time zone ''UTC'' from %1$s where mode <> ''edit'')', format('%I.%I', 'psa', of_table || '_ctl')) into last_run, last_load;
+      if (date_trunc('milliseconds', known_at) <= last_load) is not true then
+        select * into clock from (
+    select greatest(next, (next + (select max(caught_up) from "adm"."clock")) / 2) - 1 as now, (pg_is_in_recovery() or exists (
+    select from pg_subscription_rel where srrelid = to_regclass('"adm"."run"'))) as replica,
+           case when pg_is_in_recovery() then case when has_sequence_privilege(to_regclass('"adm"."last_token"'), 'select') then pg_sequence_last_value(to_regclass('"adm"."last_token"')) end end as token
+    from (select floor(extract(epoch from (
+  with recursive waiting (instant, turn) as (
+    select clock_timestamp(), 0
+    union all
+    select instant, turn + 1 from waiting
+    where turn < 100000 and date_trunc('milliseconds', clock_timestamp()) <= instant
+  )
+  select max(instant) from waiting)) * 1000)::bigint + 1 as next offset 0) reading) reading;
+        settled := case when clock.replica then coalesce(clock.token, 0) else (
+    select least(greatest(clock.now, floor(extract(epoch from last_run) * 1000)::bigint)::bigint, min(key & ((1::bigint << 44) - 1)) - 1)
+    from (select (classid::bigint << 32) | objid::bigint as key from pg_locks
+          where locktype = 'advisory' and objsubid = 1 and mode = 'ShareLock'
+            and ('false' or pid is distinct from pg_backend_pid())
+            and database = (select oid from pg_database where datname = current_database())) announced
+    where key >> 44 = (('x' || encode(substr(sha256(convert_to('red', 'UTF8') || decode('00', 'hex') || convert_to('adm', 'UTF8') || decode('00', 'hex') || convert_to('stamps/' || of_table, 'UTF8')), 6, 3), 'hex'))::bit(24)::bigint & ((1 << 19) - 1))) end;
+        if extract(epoch from known_at) * 1000 >= settled + 1 then
+          raise object_not_in_prerequisite_state using message = format(
+            'KNOWN_AT_UNSETTLED: The answer as known at that time could still change: %s. Ask for an earlier time, or leave it out to read the present.',
+            case when clock.replica then 'a replica cannot see which runs are under way'
+                 when extract(epoch from known_at) * 1000 >= greatest(clock.now, floor(extract(epoch from last_run) * 1000)::bigint) + 1 then 'it lies in the future'
+                 else format('a run on table "%s" began before it and has not ended', of_table) end);
+        end if;
+        if "psa"."has_missed_run"(of_table, known_at, pg_current_snapshot()) then
+          raise serialization_failure using message = 'A run from before that time has committed since this query began. Try again.';
+        end if;
+      end if;
+      if to_regclass('pg_catalog.pg_dist_node') is not null and exists (
+           select from "adm"."table_definition" where table_name = of_table and definition -> 'distributed' = 'true') then
+        perform "psa"."await_workers"();
+      end if;
+      return true;
+    end$_$;
+
+CREATE FUNCTION psv.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id text, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
+    LANGUAGE plpgsql STABLE
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_custom_plan'
+    AS $_$#variable_conflict use_column
+    declare
+      parent_bsk bigint[];
+    begin
+      perform "psv"."check_date"('customer', $1), "psv"."check_date"('customer', $2), "psv"."check_known_at"('customer', $3), "psv"."check_known_at"('customer', $4);
+      parent_bsk := array(select distinct v.bsk from "psv"."customer_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) <> ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')));
+      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      return query 
+    with compared as (
+      select bsk, bdomain, case when (olds[1]).tdate_to > coalesce($3, '9999-12-30 00:00:00+00') then olds[1] end as before, case when (news[1]).tdate_to > coalesce($4, '9999-12-30 00:00:00+00') then news[1] end as after,
+             case when (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) then olds else news end as versions, (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) as uses_olds
+      from (
+    select v.bsk, v.bdomain, array_agg(row(v.*)::"psv"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psv"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
+    from (select * from "psv"."customer_dr" v
+          where v.bsk = any(parent_bsk) and ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) offset 0) v
+    group by 1, 2) histories offset 0
+    ), classified as (
+      select *, case when (before).bsk is null then 'added' when (after).bsk is null then 'deleted' else 'changed' end as change,
+             case when uses_olds then (before).bsk else (after).bsk end is null as was_closed
+      from compared where (before).bsk is not null or (after).bsk is not null offset 0
+    ), by_column as (
+      select *, unnest(array_remove(array[case when change <> 'changed' or (before)."id" is distinct from (after)."id" then 1 end, case when  (before)."region" is distinct from (after)."region" then 2 end, case when  (before)."email" is distinct from (after)."email" then 3 end, case when  (before)."balance" is distinct from (after)."balance" then 4 end, case when  (before)."in_debt" is distinct from (after)."in_debt" then 5 end]::integer[], null)) as n from classified
+    ), explained as (
+      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
+                              else (select i from generate_subscripts(versions, 1) i where (versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
+    or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."region" is distinct from (versions[i + 1])."region" when 3 then (versions[i])."email" is distinct from (versions[i + 1])."email" when 4 then (versions[i])."balance" is distinct from (versions[i + 1])."balance" when 5 then (versions[i])."in_debt" is distinct from (versions[i + 1])."in_debt" end::boolean limit 1) end] as cause
+      from by_column offset 0
+    )
+    select bsk, bdomain, case when change = 'deleted' then (before)."id" else (after)."id" end, change, ('{"id","region","email","balance","in_debt"}'::text[])[n],
+           case n when 0 then null when 1 then (before)."id"::text when 2 then (before)."region"::text when 3 then (before)."email"::text when 4 then (before)."balance"::text when 5 then (before)."in_debt"::text end, case n when 0 then null when 1 then (after)."id"::text when 2 then (after)."region"::text when 3 then (after)."email"::text when 4 then (after)."balance"::text when 5 then (after)."in_debt"::text end,
+           case when was_closed then (cause).closed_run else (cause).opened_run end,
+           case when was_closed then (cause).tdate_to else (cause).tdate_from end
+    from explained;
+    end$_$;
+
+CREATE TABLE adm.mask_secret (
+    inner_key bytea NOT NULL,
+    outer_key bytea NOT NULL
+);
+
+ALTER TABLE ONLY adm.mask_secret REPLICA IDENTITY FULL;
+
+CREATE TABLE adm.restricted_key (
+    table_name text NOT NULL,
+    bsk bigint NOT NULL,
+    followed boolean DEFAULT false NOT NULL
+);
+
+CREATE VIEW psv.customer WITH (security_barrier='true') AS
+ SELECT seen.bsk,
+    seen.bdomain,
+    seen.id,
+    seen.region,
+    seen.email,
+    seen.balance,
+    seen.in_debt
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
+                   FROM adm.restricted_key k
+                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
+            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
+            ( SELECT mask_secret.outer_key
+                   FROM adm.mask_secret) AS outer_key,
+            ( SELECT mask_secret.inner_key
+                   FROM adm.mask_secret) AS inner_key
+         OFFSET 0) query,
+    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
+            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
+         OFFSET 0) revealed,
+    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
+            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
+         OFFSET 0) mask,
+    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
+            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
+         OFFSET 0) better_mask,
+    LATERAL ( SELECT v.bsk,
+            v.bdomain,
+            v.id,
+            v.region,
+                CASE
+                    WHEN revealed.email THEN v.email
+                    ELSE
+                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                        WHEN 'clear'::text THEN v.email
+                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                        ELSE NULL::text
+                    END
+                END AS email,
+                CASE
+                    WHEN revealed.balance THEN v.balance
+                    ELSE
+                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                        WHEN 'clear'::text THEN v.balance
+                        ELSE NULL::numeric
+                    END
+                END AS balance,
+            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
+           FROM psa.customer v
+          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= query.now) AND (v.bdate_to > query.now))
+         OFFSET 0) seen
+ OFFSET 0;
+
+CREATE FUNCTION psv.customer_on(on_date date) RETURNS SETOF psv.customer
+    LANGUAGE sql STABLE
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psv"."customer_ta" v where true and v.bdate_from <= $1 and v.bdate_to > $1
+ and (select "psv"."check_date"('customer', $1)) is not false$_$;
+
+CREATE FUNCTION psv.customer_on(on_date date, known_at timestamp with time zone) RETURNS SETOF psv.customer
+    LANGUAGE sql STABLE
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psv"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
+                  else v.tdate_from <= $2 and v.tdate_to > $2 end and v.bdate_from <= $1 and v.bdate_to > $1
+ and (select "psv"."check_date"('customer', $1)) is not false
+ and (select "psv"."check_known_at"('customer', $2)) is not false$_$;
+
+CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
+ SELECT seen.bsk,
+    seen.bdomain,
+    seen.bdate_from,
+    seen.bdate_to,
+    seen.id,
+    seen.region,
+    seen.email,
+    seen.balance,
+    seen.in_debt
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
+                   FROM adm.restricted_key k
+                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
+            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
+            ( SELECT mask_secret.outer_key
+                   FROM adm.mask_secret) AS outer_key,
+            ( SELECT mask_secret.inner_key
+                   FROM adm.mask_secret) AS inner_key
+         OFFSET 0) query,
+    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
+            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
+         OFFSET 0) revealed,
+    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
+            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
+         OFFSET 0) mask,
+    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
+            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
+         OFFSET 0) better_mask,
+    LATERAL ( SELECT v.bsk,
+            v.bdomain,
+            v.bdate_from,
+            v.bdate_to,
+            v.id,
+            v.region,
+                CASE
+                    WHEN revealed.email THEN v.email
+                    ELSE
+                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                        WHEN 'clear'::text THEN v.email
+                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                        ELSE NULL::text
+                    END
+                END AS email,
+                CASE
+                    WHEN revealed.balance THEN v.balance
+                    ELSE
+                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                        WHEN 'clear'::text THEN v.balance
+                        ELSE NULL::numeric
+                    END
+                END AS balance,
+            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
+           FROM psa.customer v
+          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
+         OFFSET 0) seen
+ OFFSET 0;
+
+CREATE FUNCTION psv.customer_periods(columns text[], known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS SETOF psv.customer_ta
+    LANGUAGE sql STABLE
+    AS $_$select "v"."bsk", "v"."bdomain", "v"."bdate_from", "v"."bdate_to", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from (
+    select bsk, bdomain, bdate_from, lead(tdate_from, 1, tdate_to) over (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from) as bdate_to , "id", "region", "email", "balance", "in_debt"
+    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when 'region' = any($1) then "v"."region" end as "region", case when 'email' = any($1) then "v"."email" end as "email", case when 'balance' = any($1) then "v"."balance" end as "balance", case when 'in_debt' = any($1) then "v"."in_debt" end as "in_debt",
+                 lag(v.bdate_to) over versions as tdate_from, last_value(v.bdate_to) over versions as tdate_to,
+                 lag(row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end)) over versions is distinct from row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end) as dv_change
+          from "psv"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
+                  else v.tdate_from <= $2 and v.tdate_to > $2 end
+          window versions as (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from rows between unbounded preceding and unbounded following)) v
+    where dv_change or tdate_from <> bdate_from) v where $1 is not null
+ and (select "psv"."check_columns"('customer', $1, '{"id","region","email","balance","in_debt"}'::text[])) is not false
+ and (select "psv"."check_known_at"('customer', $2)) is not false$_$;
 
 CREATE FUNCTION psv.lookup(sample anyelement, wanted jsonb) RETURNS SETOF anyelement
     LANGUAGE plpgsql STABLE
@@ -1772,13 +2399,6 @@ CREATE TABLE adm.mart (
     basis jsonb
 );
 
-CREATE TABLE adm.mask_secret (
-    inner_key bytea NOT NULL,
-    outer_key bytea NOT NULL
-);
-
-ALTER TABLE ONLY adm.mask_secret REPLICA IDENTITY FULL;
-
 CREATE TABLE adm.mirror (
     name text NOT NULL,
     turn integer NOT NULL,
@@ -1797,12 +2417,6 @@ CREATE TABLE adm.red_migration (
     component text NOT NULL,
     version integer NOT NULL,
     applied_at timestamp with time zone DEFAULT now() NOT NULL
-);
-
-CREATE TABLE adm.restricted_key (
-    table_name text NOT NULL,
-    bsk bigint NOT NULL,
-    followed boolean DEFAULT false NOT NULL
 );
 
 CREATE TABLE adm.restricted_subject (
@@ -1990,36 +2604,6 @@ CREATE TABLE apb.balances (
 );
 
 ALTER TABLE ONLY apb.balances REPLICA IDENTITY FULL;
-
-CREATE TABLE psa.customer (
-    bsk bigint NOT NULL,
-    tdate_from timestamp with time zone NOT NULL,
-    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
-    bdate_from date NOT NULL,
-    bdate_to date NOT NULL,
-    opened_run integer NOT NULL,
-    closed_run integer,
-    stated_run integer NOT NULL,
-    stated_line integer,
-    bdomain text NOT NULL,
-    id text,
-    region text,
-    email text,
-    balance numeric
-);
-
-ALTER TABLE ONLY psa.customer REPLICA IDENTITY FULL;
-
-CREATE VIEW psb.customer AS
- SELECT v.bsk,
-    v.bdomain,
-    v.id,
-    v.region,
-    v.email,
-    v.balance,
-    (v.balance < (0)::numeric) AS in_debt
-   FROM psa.customer v
-  WHERE ((v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date));
 
 CREATE VIEW apb.balances_sql AS
  SELECT m.region,
@@ -2291,29 +2875,6 @@ CREATE TABLE psa.customer_st (
 );
 
 ALTER TABLE ONLY psa.customer_st REPLICA IDENTITY FULL;
-
-CREATE TABLE psa.history (
-    bsk bigint NOT NULL,
-    tdate_from timestamp with time zone NOT NULL,
-    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
-    bdate_from timestamp with time zone NOT NULL,
-    bdate_to timestamp with time zone NOT NULL,
-    opened_run integer NOT NULL,
-    closed_run integer,
-    stated_run integer NOT NULL,
-    stated_line integer,
-    bdomain text NOT NULL,
-    id bigint,
-    customer_id text,
-    at timestamp with time zone,
-    day date,
-    weight double precision,
-    token uuid,
-    details jsonb,
-    pieces integer
-);
-
-ALTER TABLE ONLY psa.history REPLICA IDENTITY FULL;
 
 CREATE TABLE psa.history_ctl (
     run integer NOT NULL,
@@ -2627,6 +3188,20 @@ CREATE TABLE psa.history_st (
 
 ALTER TABLE ONLY psa.history_st REPLICA IDENTITY FULL;
 
+CREATE VIEW psb.customer_dim AS
+ SELECT ((((v.bsk)::text || '/'::text) || to_char((v.bdate_from)::timestamp without time zone, 'YYYY-MM-DD'::text)) || COALESCE(('/'::text || NULLIF(v.bdomain, 'default'::text)), ''::text)) AS version_key,
+    (true AND (v.bdate_from <= ( SELECT ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS timezone)) AND (v.bdate_to > ( SELECT ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS timezone))) AS is_current,
+    v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.id,
+    v.region,
+    v.email,
+    v.balance,
+    v.in_debt
+   FROM psb.customer_ta v;
+
 CREATE VIEW psb.customer_dr AS
  SELECT v.bsk,
     v.bdomain,
@@ -2645,22 +3220,13 @@ CREATE VIEW psb.customer_dr AS
    FROM psa.customer v
   WHERE true;
 
-CREATE VIEW psb.customer_ta AS
- SELECT v.bsk,
+CREATE VIEW psb.history_dim AS
+ SELECT ((((v.bsk)::text || '/'::text) || to_char((v.bdate_from AT TIME ZONE 'UTC'::text), 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'::text)) || COALESCE(('/'::text || NULLIF(v.bdomain, 'default'::text)), ''::text)) AS version_key,
+    (true AND (v.bdate_from <= ( SELECT statement_timestamp() AS statement_timestamp)) AND (v.bdate_to > ( SELECT statement_timestamp() AS statement_timestamp))) AS is_current,
+    v.bsk,
     v.bdomain,
     v.bdate_from,
     v.bdate_to,
-    v.id,
-    v.region,
-    v.email,
-    v.balance,
-    (v.balance < (0)::numeric) AS in_debt
-   FROM psa.customer v
-  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone);
-
-CREATE VIEW psb.history AS
- SELECT v.bsk,
-    v.bdomain,
     v.id,
     v.customer_id,
     v.at,
@@ -2669,8 +3235,7 @@ CREATE VIEW psb.history AS
     v.token,
     v.details,
     v.pieces
-   FROM psa.history v
-  WHERE ((v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= statement_timestamp()) AND (v.bdate_to > statement_timestamp()));
+   FROM psb.history_ta v;
 
 CREATE VIEW psb.history_dr AS
  SELECT v.bsk,
@@ -2693,83 +3258,41 @@ CREATE VIEW psb.history_dr AS
    FROM psa.history v
   WHERE true;
 
-CREATE VIEW psb.history_ta AS
- SELECT v.bsk,
+CREATE VIEW psv.customer_dim WITH (security_barrier='true') AS
+ SELECT ((((v.bsk)::text || '/'::text) || to_char((v.bdate_from)::timestamp without time zone, 'YYYY-MM-DD'::text)) || COALESCE(('/'::text || NULLIF(v.bdomain, 'default'::text)), ''::text)) AS version_key,
+    (true AND (v.bdate_from <= ( SELECT ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS timezone)) AND (v.bdate_to > ( SELECT ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS timezone))) AS is_current,
+    v.bsk,
     v.bdomain,
     v.bdate_from,
     v.bdate_to,
     v.id,
-    v.customer_id,
-    v.at,
-    v.day,
-    v.weight,
-    v.token,
-    v.details,
-    v.pieces
-   FROM psa.history v
-  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone);
-
-CREATE VIEW psv.customer WITH (security_barrier='true') AS
- SELECT seen.bsk,
-    seen.bdomain,
-    seen.id,
-    seen.region,
-    seen.email,
-    seen.balance,
-    seen.in_debt
-   FROM ( SELECT granted.granted
-           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
-          WHERE (granted.granted IS NOT NULL)
-         OFFSET 0) rights(granted),
-    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
-         OFFSET 0) any_value,
-    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
-         OFFSET 0) listed,
-    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
-                   FROM adm.restricted_key k
-                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
-            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
-            ( SELECT mask_secret.outer_key
-                   FROM adm.mask_secret) AS outer_key,
-            ( SELECT mask_secret.inner_key
-                   FROM adm.mask_secret) AS inner_key
-         OFFSET 0) query,
-    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
-            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
-         OFFSET 0) revealed,
-    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
-            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
-         OFFSET 0) mask,
-    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
-            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
-         OFFSET 0) better_mask,
-    LATERAL ( SELECT v.bsk,
-            v.bdomain,
-            v.id,
-            v.region,
-                CASE
-                    WHEN revealed.email THEN v.email
-                    ELSE
-                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
-                        WHEN 'clear'::text THEN v.email
-                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                        ELSE NULL::text
-                    END
-                END AS email,
-                CASE
-                    WHEN revealed.balance THEN v.balance
-                    ELSE
-                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
-                        WHEN 'clear'::text THEN v.balance
-                        ELSE NULL::numeric
-                    END
-                END AS balance,
-            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
-           FROM psa.customer v
-          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= query.now) AND (v.bdate_to > query.now))
-         OFFSET 0) seen
- OFFSET 0;
+    v.region,
+    v.email,
+    v.balance,
+    v.in_debt
+   FROM ( SELECT v_1.bsk,
+            v_1.bdomain,
+            v_1.bdate_from,
+            lead(v_1.tdate_from, 1, v_1.tdate_to) OVER (PARTITION BY v_1.bsk, v_1.bdomain, v_1.id ORDER BY v_1.bdate_from) AS bdate_to,
+            v_1.id,
+            v_1.region,
+            v_1.email,
+            v_1.balance,
+            v_1.in_debt
+           FROM ( SELECT v_2.bsk,
+                    v_2.bdomain,
+                    v_2.bdate_from,
+                    v_2.id,
+                    v_2.region,
+                    v_2.email,
+                    v_2.balance,
+                    v_2.in_debt,
+                    lag(v_2.bdate_to) OVER versions AS tdate_from,
+                    last_value(v_2.bdate_to) OVER versions AS tdate_to,
+                    (lag(ROW(v_2.region, v_2.email, v_2.balance, v_2.in_debt)) OVER versions IS DISTINCT FROM ROW(v_2.region, v_2.email, v_2.balance, v_2.in_debt)) AS dv_change
+                   FROM psv.customer_ta v_2
+                  WINDOW versions AS (PARTITION BY v_2.bsk, v_2.bdomain, v_2.id ORDER BY v_2.bdate_from ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)) v_1
+          WHERE (v_1.dv_change OR (v_1.tdate_from <> v_1.bdate_from))) v;
 
 CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
  SELECT seen.bsk,
@@ -2844,72 +3367,6 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
             psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
            FROM psa.customer v
           WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND true)
-         OFFSET 0) seen
- OFFSET 0;
-
-CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
- SELECT seen.bsk,
-    seen.bdomain,
-    seen.bdate_from,
-    seen.bdate_to,
-    seen.id,
-    seen.region,
-    seen.email,
-    seen.balance,
-    seen.in_debt
-   FROM ( SELECT granted.granted
-           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
-          WHERE (granted.granted IS NOT NULL)
-         OFFSET 0) rights(granted),
-    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
-         OFFSET 0) any_value,
-    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
-         OFFSET 0) listed,
-    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
-                   FROM adm.restricted_key k
-                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
-            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
-            ( SELECT mask_secret.outer_key
-                   FROM adm.mask_secret) AS outer_key,
-            ( SELECT mask_secret.inner_key
-                   FROM adm.mask_secret) AS inner_key
-         OFFSET 0) query,
-    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
-            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
-         OFFSET 0) revealed,
-    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
-            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
-         OFFSET 0) mask,
-    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
-            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
-         OFFSET 0) better_mask,
-    LATERAL ( SELECT v.bsk,
-            v.bdomain,
-            v.bdate_from,
-            v.bdate_to,
-            v.id,
-            v.region,
-                CASE
-                    WHEN revealed.email THEN v.email
-                    ELSE
-                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
-                        WHEN 'clear'::text THEN v.email
-                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                        ELSE NULL::text
-                    END
-                END AS email,
-                CASE
-                    WHEN revealed.balance THEN v.balance
-                    ELSE
-                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
-                        WHEN 'clear'::text THEN v.balance
-                        ELSE NULL::numeric
-                    END
-                END AS balance,
-            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
-           FROM psa.customer v
-          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
          OFFSET 0) seen
  OFFSET 0;
 
@@ -3489,6 +3946,8 @@ REVOKE ALL ON FUNCTION psa.await_workers(awaited text) FROM PUBLIC;
 REVOKE ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) FROM PUBLIC;
 GRANT ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) TO reader;
 
+REVOKE ALL ON FUNCTION psa.has_missed_run(of_table text, known_at timestamp with time zone, earlier pg_snapshot) FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION psa.hash_mask(value text) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION psa.newer_secured_rows(of_schema text, of_view text, reader text, wanted jsonb) FROM PUBLIC;
@@ -3503,6 +3962,10 @@ REVOKE ALL ON FUNCTION psa.rows_from_own_session(query text, path text, rights j
 REVOKE ALL ON FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) FROM PUBLIC;
 GRANT ALL ON FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) TO reader;
 
+GRANT SELECT ON TABLE psv.customer TO reader;
+
+GRANT SELECT ON TABLE psv.customer_ta TO reader;
+
 REVOKE ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) FROM PUBLIC;
 GRANT ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) TO reader;
 
@@ -3513,8 +3976,6 @@ GRANT SELECT ON TABLE apv.balances TO reader;
 
 GRANT SELECT ON TABLE apv.regions TO reader;
 
-GRANT SELECT ON TABLE psv.customer TO reader;
+GRANT SELECT ON TABLE psv.customer_dim TO reader;
 
 GRANT SELECT ON TABLE psv.customer_dr TO reader;
-
-GRANT SELECT ON TABLE psv.customer_ta TO reader;

@@ -25,13 +25,15 @@ export type { ChildLoad, LoadOptions, LoadProgress } from './load/plan/load-opti
 export type { Counts } from './model/records/records.js';
 export type { StoredColumn, StoredTable } from './model/table/stored-table.js';
 export { type Interval, type Slice, type Statement, timeline } from './model/timeline/timeline.js';
+export type { ColumnChange } from './read/change-causes.js';
 export { type Change, type ChangeOptions, changes, type Difference } from './read/changes.js';
-export { type DiffOptions, diff } from './read/diff.js';
+export { type DifferenceByColumn, type DiffOptions, diff } from './read/diff.js';
 export { type EditActivity, editsOf } from './read/edits-of.js';
 export { knownNow } from './read/known-at.js';
 export { lastChange } from './read/last-change.js';
 export { type MissingReference, missingReferences } from './read/missing-references.js';
 export type { NamedMart } from './read/open-list.js';
+export { type Period, type PeriodOptions, periods } from './read/periods.js';
 export { type Provenance, provenance } from './read/provenance.js';
 export { read, readStream } from './read/read.js';
 export { type Join, type Joined, readJoined } from './read/read-joined.js';

@@ -3,6 +3,4 @@ export const securityLimits = {
   listedValues: 100_000,
   /** A refresh is recorded as depending on this many of each table's latest runs. */
   dependenciesPerTable: 1_000,
-  /** One query of a SQL reader on Citus gets at most this many rows from a view. */
-  rowsFromShards: 1_000_000,
 } as const;

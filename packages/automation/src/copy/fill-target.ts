@@ -86,6 +86,8 @@ function runSteps(
   rename: SourceInfo['rename'],
   onDone: (object: string, done: number) => void,
 ): Promise<void> {
+  // Postgres does not record what the text of a function reads, so a function may come before its views.
+  tx.query(sql`select set_config('check_function_bodies', 'off', true)`);
   return createAsOwner(tx, 'all', async () => {
     for (const [index, { object, statement }] of steps.entries()) {
       await tx.script(raw(rename(statement))).catch((error: unknown) => {

@@ -35,6 +35,7 @@ export {
 } from '../model/records/privacy-records.js';
 export { sizes } from '../model/sizes.js';
 export { checkTable } from '../model/table/check-table.js';
+export { isDescribedAlike, withoutDescriptions } from '../model/table/descriptions.js';
 export { isPersonal } from '../model/table/personal-columns.js';
 export { weakenings } from '../model/table/protection.js';
 export { RowLayout } from '../model/table/row-layout.js';
@@ -125,6 +126,7 @@ export { upgradeSecurity } from '../store/security/upgrade-security.js';
 export { storageOf } from '../store/storage-of.js';
 export { refreshMart } from '../views/marts/fill-mart.js';
 export {
+  changeMartDescriptions,
   installMart,
   postponeMarts,
   rebuildMart,
@@ -148,3 +150,4 @@ export { lookupText } from '../views/secured/reader-rights.js';
 export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { fixedSettings, ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';
+export { dimensionSuffix, hasDimension } from '../views/table-views/dimension-view.js';

@@ -1,14 +1,15 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
-import { checkInput, signalOption, throwIfCancelled, timestampToIso } from '@red/core/internal';
+import { checkInput, signalOption, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
 import { type Reader, readerIn } from '../model/access/reader.js';
 import type { Nullable } from '../model/access/visible-row.js';
 import { groupBy, inBatches } from '../model/batches.js';
+import { stillKnown } from '../model/timeline/business-time.js';
 import { earliest, latest } from '../model/timeline/intervals.js';
 import { covers, isKnownAt, type Version } from '../model/timeline/key-history.js';
-import type { SameRow } from '../model/timeline/revise-versions.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { domainFilter, momentToRead } from './build-query.js';
+import { type ColumnChange, causeOf, columnComparer, type Point } from './change-causes.js';
 import { compareRows, type Difference } from './changes.js';
 import { keyInDomain } from './fused-rows.js';
 import { settledStamp } from './known-at.js';
@@ -22,15 +23,20 @@ export interface DiffOptions {
   /** Today, as known now, unless set. */
   readonly to?: Viewpoint | undefined;
   readonly domain?: string | undefined;
+  /** Adds `columns` to each difference: those that differ, each with its two values and the run that changed it. */
+  readonly byColumn?: boolean | undefined;
   /** Compares what this reader sees. A row that leaves their sight is deleted, and a hidden change is none. */
   readonly reader?: Reader;
   readonly signal?: AbortSignal | undefined;
 }
 
-interface Point {
-  readonly on: string;
-  readonly stamp: string;
-}
+/** A difference with the columns that differ, as `diff` gives it with `byColumn`. */
+export type DifferenceByColumn<Row = Record<string, unknown>, Key = Record<string, unknown>> = Difference<
+  Row,
+  Key
+> & {
+  readonly columns: readonly ColumnChange<Row>[];
+};
 
 /**
  * The keys whose rows differ between two dates, two `knownAt` tokens, or both.
@@ -40,8 +46,18 @@ interface Point {
 export function diff<T extends Table>(
   db: Database,
   table: T,
+  options: DiffOptions & { readonly reader: Reader; readonly byColumn: true },
+): Promise<DifferenceByColumn<Nullable<RowOf<T>>, Nullable<KeyOf<T>>>[]>;
+export function diff<T extends Table>(
+  db: Database,
+  table: T,
   options: DiffOptions & { readonly reader: Reader },
 ): Promise<Difference<Nullable<RowOf<T>>, Nullable<KeyOf<T>>>[]>;
+export function diff<T extends Table>(
+  db: Database,
+  table: T,
+  options: DiffOptions & { readonly byColumn: true },
+): Promise<DifferenceByColumn<RowOf<T>, KeyOf<T>>[]>;
 export function diff<T extends Table>(
   db: Database,
   table: T,
@@ -57,6 +73,7 @@ export async function diff<T extends Table>(
     from: viewpoint,
     to: viewpoint.default({}),
     domain: z.string().optional(),
+    byColumn: z.boolean().optional(),
     reader: z.unknown().optional(),
     signal: signalOption,
   });
@@ -82,20 +99,27 @@ export async function diff<T extends Table>(
           from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
       });
 
-    // The run that caused a difference is found at the later point, in whichever order the two were given.
-    const backwards = from.stamp === to.stamp ? from.on > to.on : from.stamp > to.stamp;
-    const [later, earlier] = backwards ? [from, to] : [to, from];
+    // The present is later than any `knownAt`. Its stamp may not be: that is the last run's, which a reader may not see.
+    const rankOf = (point: Point, { knownAt }: Viewpoint): string =>
+      `${knownAt === undefined ? stillKnown : point.stamp} ${point.on}`;
+    const points =
+      rankOf(from, given.from) > rankOf(to, given.to) ? ([from, to] as const) : ([to, from] as const);
+    const compareColumns = given.byColumn && columnComparer(scope, points);
     const differences: Difference[] = [];
     for (const keys of source.isNarrow ? [undefined] : inBatches(keysIn(await touched()))) {
       throwIfCancelled(signal);
       const stored = await source.select({ domain, keys, knownAt: 'ever' });
       stored.sort((left, right) => left.bsk - right.bsk || (left.domain < right.domain ? -1 : 1));
       for (const versions of groupBy(stored, keyInDomain).values()) {
-        const difference = compareRows(scope, versionAt(versions, from), versionAt(versions, to));
+        const [before, after] = [versionAt(versions, from), versionAt(versions, to)];
+        const difference = compareRows(scope, before, after);
         if (!difference) continue;
-        const { run, knownAt } = (lastChange(versions, later, layout.sameRow) ??
-          lastChange(versions, earlier, layout.sameRow)) as Cause;
-        differences.push({ ...difference, domain: versions[0]?.domain as string, run, knownAt });
+        differences.push({
+          ...difference,
+          domain: versions[0]?.domain as string,
+          ...causeOf(versions, points, layout.sameRow),
+          ...(compareColumns && { columns: compareColumns(versions, before, after) }),
+        });
       }
     }
     return differences;
@@ -105,25 +129,4 @@ export async function diff<T extends Table>(
 
 function versionAt(versions: readonly Version[], { on, stamp }: Point): Version | undefined {
   return versions.find((version) => covers(version, on) && isKnownAt(version, stamp));
-}
-
-type Cause = Pick<Difference, 'run' | 'knownAt'>;
-
-/**
- * The last run up to the point's stamp that changed the row on its date. A run that only split a version does not
- * count.
- */
-function lastChange(versions: readonly Version[], { on, stamp }: Point, sameRow: SameRow): Cause | undefined {
-  const [newest, ...older] = versions
-    .filter((version) => covers(version, on) && version.knownFrom <= stamp)
-    .sort((left, right) => (left.knownFrom < right.knownFrom ? 1 : -1));
-  if (!newest) return undefined;
-  if (newest.knownTo <= stamp)
-    return { run: newest.closedRun as number, knownAt: timestampToIso(newest.knownTo) };
-  let first = newest;
-  for (const version of older) {
-    if (version.knownTo !== first.knownFrom || !sameRow(version.row, first.row)) break;
-    first = version;
-  }
-  return { run: first.openedRun, knownAt: timestampToIso(first.knownFrom) };
 }

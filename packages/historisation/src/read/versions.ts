@@ -96,7 +96,8 @@ export async function versions<T extends Table>(
     );
 }
 
-async function selectVersions(
+/** The stored versions of one key, or those that the reader sees. */
+export async function selectVersions(
   scope: ReadScope,
   key: object,
   { knownAt: given, domain, fused }: Omit<VersionOptions, 'reader'>,

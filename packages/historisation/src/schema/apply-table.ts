@@ -7,6 +7,7 @@ import { weakenings } from '../model/table/protection.js';
 import type { StoredTable } from '../model/table/stored-table.js';
 import { historyFormat } from '../store/postgres/history-format.js';
 import { storageOf } from '../store/storage-of.js';
+import { changeDescriptions, changesOnlyDescriptions } from './change-descriptions.js';
 import { changesNothing, installTable, planTableChange, type TableChange } from './install-table.js';
 import { logWeakening } from './log-weakening.js';
 import { withTableLock } from './with-table-lock.js';
@@ -50,6 +51,7 @@ export async function applyTable(
   async function work(tx: Transaction): Promise<StoredTable> {
     const change = await plan(tx);
     if (!changesNothing(change)) await installTable(tx, change);
+    await changeDescriptions(tx, change);
     // The first load may be made by a role that cannot build them.
     if (declaresIndexes(change.next)) await storageOf(tx).table(change.next).history.installDeclaredIndexes();
     if (changesNothing(change)) return change.next;
@@ -71,7 +73,7 @@ export async function pendingChange(
   const change = await transact(db, (tx) =>
     planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone }),
   );
-  return changesNothing(change) ? undefined : change;
+  return changesNothing(change) && !changesOnlyDescriptions(change) ? undefined : change;
 }
 
 /** The latest definition of every table, in order of name. Each can be passed wherever a table is read or loaded. */

@@ -1,6 +1,7 @@
 import type { SqlTransaction } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 import { securedName } from '../model/table/secured-table.js';
+import { createFunctions } from './ddl/query-functions.js';
 import { createView, type View } from './ddl/view.js';
 import { martViews } from './marts/install-mart.js';
 import { storedMarts } from './marts/stored-mart.js';
@@ -19,8 +20,10 @@ export async function printSecuredViews(tx: SqlTransaction): Promise<string> {
     ),
     ...(await storedMarts(tx)).flatMap((mart) => martViews(tx.db, mart, indexedIn(`apv.${mart.name}`))),
   ];
-  const statements = views.flatMap((view) =>
-    view.function ? [view.function.create, createView(view)] : createView(view),
-  );
+  const statements = views.flatMap((view) => [
+    ...(view.function ? [view.function.create] : []),
+    createView(view),
+    ...createFunctions(tx.db, view),
+  ]);
   return statements.map((statement) => `${withLiterals(statement).trim()};\n`).join('\n');
 }

@@ -14,13 +14,14 @@ import { createShardRowsFunctions } from './version-1/shard-rows-function.js';
 async function createVersion1(tx: SqlTransaction): Promise<void> {
   await createSecurityTables(tx);
   await createRightsFunctions(tx);
-  await createOwnSessionFunctions(tx);
+  await createOwnSessionFunctions(tx, 1_000_000);
   await createShardRowsFunctions(tx);
   await createMartRowsFunction(tx);
 }
 
 async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await upgradeSecurity(tx);
+  await createOwnSessionFunctions(tx);
   await setReplicaIdentities(tx);
 }
 

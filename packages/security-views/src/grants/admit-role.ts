@@ -1,9 +1,9 @@
 import { type Fragment, identifier, type SqlDatabase, sql, type Transaction } from '@red/core';
 import { join } from '@red/core/internal';
-import { admitReaders } from '@red/historisation/internal';
+import { admitReaders, dimensionSuffix, hasDimension, storageOf } from '@red/historisation/internal';
 import { splitTarget } from './grant-request.js';
 
-/** The secured views of a table or a mart, with their schema. */
+/** The secured views that a table or a mart always has, with their schema. */
 export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
   const { kind, name } = splitTarget(relation);
   if (kind === 'mart') return { schema: db.schema('apv'), views: [db.name('apv', name)] };
@@ -25,8 +25,11 @@ export async function admitRole(
   if (tx.kind === 'memory') return false;
   const found = await tx.query(sql`select 1 from pg_roles where rolname = ${role}`);
   if (found.length === 0) return false;
+  const tables = await storageOf(tx).catalog.definitions();
   for (const relation of relations) {
     const { schema, views } = viewsOf(tx.db, relation);
+    const { kind, name } = splitTarget(relation);
+    if (kind === 'table' && hasDimension(name, tables)) views.push(tx.db.name('psv', name + dimensionSuffix));
     await tx.script(sql`
       grant usage on schema ${identifier(schema)} to ${identifier(role)};
       grant select on ${join(views)} to ${identifier(role)}`);

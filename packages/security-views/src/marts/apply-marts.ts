@@ -4,8 +4,10 @@ import { checkInput } from '@red/core/internal';
 import type { ApplyTableOptions } from '@red/historisation';
 import {
   applyOptionsSchema,
+  changeMartDescriptions,
   definitionsLock,
   installMart,
+  isDescribedAlike,
   lacksSubject,
   logWeakening,
   martLock,
@@ -18,6 +20,7 @@ import {
   storedMarts,
   uninstallMart,
   withDownstream,
+  withoutDescriptions,
 } from '@red/historisation/internal';
 import { z } from 'zod';
 import { isMart, type Mart } from './define-mart.js';
@@ -91,8 +94,15 @@ async function applyMart(
   const columnNames = probe.columns.map(({ name }) => name);
   const kept = previous ? keepMartProtection(previous, mart, columnNames, !keepProtection) : mart;
   const next = describeMart(kept, text, probe, await storageOf(tx).catalog.definitions());
-  const effective = (each: StoredMart): unknown => ({ ...each, impersonal: lacksSubject(each) });
-  if (previous && isDeepStrictEqual(effective(previous), effective(next))) return false;
+  const effective = (each: StoredMart): unknown => ({
+    ...withoutDescriptions(each),
+    impersonal: lacksSubject(each),
+  });
+  if (previous && isDeepStrictEqual(effective(previous), effective(next))) {
+    if (isDescribedAlike(previous, next)) return false;
+    await changeMartDescriptions(tx, next, previous);
+    return true;
+  }
 
   await setMartsAside(tx, affected);
   for (const { name } of affected) toRebuild.add(name);

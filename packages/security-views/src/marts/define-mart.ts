@@ -8,16 +8,20 @@ export interface MartSchemas {
   readonly apb: string;
 }
 
-/** How one column of a mart is protected. */
+/** How one column of a mart is protected and described. */
 export interface MartColumnDefinition {
   readonly personal?: boolean | undefined;
   /** True unless declared otherwise. */
   readonly sensitive?: boolean | undefined;
+  /** What the column means. It becomes the column's comment in the mart's views. */
+  readonly description?: string | undefined;
 }
 
 /** What `defineMart` takes. */
 export interface MartDefinition {
   readonly name: string;
+  /** What the mart holds. It becomes the comment of its views, where BI tools show it. */
+  readonly description?: string | undefined;
   /** One SELECT with qualified names. It is code: never build it from users' text. */
   readonly sql: string | ((schemas: MartSchemas) => string);
   /** Keeps the rows in a table, which `refreshMarts` fills. */
@@ -35,19 +39,25 @@ export interface MartDefinition {
 }
 
 const name = z.string().min(1);
+const descriptionSchema = z.string().optional();
 const schema = z.strictObject({
   name: z.string().superRefine((given, context) => {
     const reserved = given.endsWith('_sql') ? 'ends in "_sql", which names the query of a mart' : undefined;
     const problem = identifierProblem(given, '_sql'.length) ?? reserved;
     if (problem) context.addIssue(problem);
   }),
+  description: descriptionSchema,
   sql: z.union([name, z.custom<(schemas: MartSchemas) => string>((given) => typeof given === 'function')]),
   materialised: z.boolean().default(false),
   inline: z.boolean().default(false),
   columns: z
     .record(
       name,
-      z.strictObject({ personal: z.boolean().default(false), sensitive: z.boolean().default(true) }),
+      z.strictObject({
+        personal: z.boolean().default(false),
+        sensitive: z.boolean().default(true),
+        description: descriptionSchema,
+      }),
     )
     .default({}),
   key: z.array(name).default([]),
@@ -67,10 +77,13 @@ const schema = z.strictObject({
 export interface Mart {
   readonly kind: 'mart';
   readonly name: string;
+  readonly description?: string | undefined;
   readonly sql: MartDefinition['sql'];
   readonly materialised: boolean;
   readonly inline: boolean;
-  readonly columns: Readonly<Record<string, { readonly personal: boolean; readonly sensitive: boolean }>>;
+  readonly columns: Readonly<
+    Record<string, MartColumnDefinition & { readonly personal: boolean; readonly sensitive: boolean }>
+  >;
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];
   readonly subject?: { readonly table: string; readonly bsk: string } | false | undefined;

@@ -18,7 +18,7 @@ export function describeMart(
   probe: MartProbe,
   tables: readonly Table[],
 ): StoredMart {
-  const { name, materialised, inline, key, rowsBy } = mart;
+  const { name, description, materialised, inline, key, rowsBy } = mart;
   const problems = [...columnProblems(mart, probe), ...subjectProblems(mart, probe, tables)];
   if (problems.length > 0) throw invalidMart(name, problems);
   const declared = new Map(Object.entries(mart.columns));
@@ -30,7 +30,18 @@ export function describeMart(
   const subject = mart.subject
     ? { subject: mart.subject }
     : mart.subject === false && ({ impersonal: true } as const);
-  return { name, sql: text, materialised, inline, columns, key, rowsBy, ...subject, reads: probe.reads };
+  return {
+    name,
+    description,
+    sql: text,
+    materialised,
+    inline,
+    columns,
+    key,
+    rowsBy,
+    ...subject,
+    reads: probe.reads,
+  };
 }
 
 function* columnProblems({ columns, key, rowsBy }: Mart, probe: MartProbe): Generator<string> {

@@ -16,6 +16,7 @@ export function keepMartProtection(
     const { personal, sensitive } = declared.get(before.name) ?? { personal: false, sensitive: true };
     const turnedOff = mayWeaken && given['~turnedOff']?.includes(before.name);
     declared.set(before.name, {
+      ...declared.get(before.name),
       personal: personal || (before.personal && !turnedOff),
       sensitive: sensitive || (before.sensitive && !mayWeaken),
     });

@@ -1,8 +1,9 @@
 import type { Transaction } from '@red/core';
-import { allowLateAwait, requireAutomaticChanges } from '@red/core/internal';
+import { allowLateAwait, makesAutomaticChanges, requireAutomaticChanges } from '@red/core/internal';
 import type { EarlierDefinition } from '../../model/table/earlier-definition.js';
 import { type StoredTable, tableLock } from '../../model/table/stored-table.js';
 import { rememberCalendarZone } from '../../schema/calendar-zones.js';
+import { changeDescriptions } from '../../schema/change-descriptions.js';
 import { changesNothing, installTable, planTableChange } from '../../schema/install-table.js';
 import { type PlannedWrite, planWrite } from '../../schema/plan-write.js';
 import type { LoadPlan } from '../plan/load-plan.js';
@@ -67,6 +68,8 @@ async function evolveTables(
       if (!changed) await beforeChange();
       await installTable(tx, change);
       changed = true;
+    } else if (makesAutomaticChanges(tx.db)) {
+      await changeDescriptions(tx, change);
     }
     tables.set(plan.table.name, change.next);
   }

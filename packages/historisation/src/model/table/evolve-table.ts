@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { type BusinessDomain, type Column, RedError, type Table } from '@red/core';
 import { type Advice, advise, canonicalJson, joinAdvice, remedy, tableProblems } from '@red/core/internal';
 import { keptIndexes } from './declared-indexes.js';
+import { keepDescriptions, withoutDescriptions } from './descriptions.js';
 import { keptChecks } from './kept-checks.js';
 import { keepProtection, mergedByName, successorOf } from './protection.js';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
@@ -96,8 +97,10 @@ function merge(
       { details: { problems: problems.map((problem) => advise`${problem}`.message) } },
     );
   }
-  const isUnchanged = stored && definitionText(stored) === definitionText(next);
-  return isUnchanged ? next : { ...next, version: next.version + 1 };
+  const isUnchanged =
+    stored && definitionText(withoutDescriptions(stored)) === definitionText(withoutDescriptions(next));
+  const described = stored && !mayWeaken ? keepDescriptions(stored, next) : next;
+  return isUnchanged ? described : { ...described, version: next.version + 1 };
 }
 
 /** The error advises a higher `revision` only if the definition would then be accepted, as far as that shows without its rows. */
@@ -151,7 +154,7 @@ export function withOwnShape(table: StoredTable): StoredTable {
 }
 
 function shapeOf(table: Table): string {
-  const shape = knownShapes.get(table) ?? digestOf(table);
+  const shape = knownShapes.get(table) ?? digestOf(withoutDescriptions(table));
   knownShapes.set(table, shape);
   return shape;
 }

@@ -20,12 +20,14 @@ export interface SecuredColumn extends RowFilter {
   /** It reads as NULL unless a grant says otherwise. */
   readonly protected: boolean;
   readonly inKey: boolean;
+  readonly description?: string | undefined;
 }
 
 /** The columns and row filters of a table or a mart that grants can name. */
 export interface SecuredShape {
   /** `psv.` or `apv.`, and its name. */
   readonly relation: string;
+  readonly description?: string | undefined;
   readonly columns: readonly SecuredColumn[];
   readonly filters: readonly RowFilter[];
 }

@@ -36,10 +36,11 @@ export function securedTable(table: StoredTable, tables: readonly StoredTable[])
     protected: isProtected(table, column, tables, new Set()),
     inKey: table.key.includes(column.name),
   }));
-  const computed = table.computed.map(({ name, type, personal, sensitive }) => ({
+  const computed = table.computed.map(({ name, type, personal, sensitive, description }) => ({
     id: `computed:${name}`,
     name,
     type,
+    description,
     exposeAs: name,
     hidden: false,
     protected: personal || sensitive,

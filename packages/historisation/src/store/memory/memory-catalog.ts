@@ -34,6 +34,11 @@ export function memoryCatalog(tx: MemoryTransaction): Catalog {
       if (change.newLinks) clear(tx, table.links);
     },
 
+    async describe(_previous, next) {
+      const { definitions } = tables.get(next.name) as MemoryTable;
+      undoablePut(tx, definitions, next.version, JSON.parse(definitionText(next)));
+    },
+
     drop: async ({ name }) => undoablePut(tx, tables, name, undefined),
   };
 }

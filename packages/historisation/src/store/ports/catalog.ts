@@ -19,5 +19,7 @@ export interface Catalog {
   definitions(): Promise<StoredTable[]>;
   /** Stores a definition, and creates or alters the table's objects to match it. */
   install(change: DefinitionChange): Promise<void>;
+  /** Stores other descriptions for the latest version of a definition. A role that owns nothing changes nothing. */
+  describe(previous: StoredTable, next: StoredTable): Promise<void>;
   drop(table: StoredTable): Promise<void>;
 }

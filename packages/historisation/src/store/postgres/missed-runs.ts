@@ -1,5 +1,6 @@
 import { RedError, type SqlDatabase, sql } from '@red/core';
 import { join } from '@red/core/internal';
+import { committedAfter } from '../../views/sql/clock-sql.js';
 
 /** All connections of the pool may be in transactions that wait for this same answer. */
 const maxWaitMilliseconds = 1000;
@@ -15,8 +16,7 @@ export async function firstMissedStamp(
 ): Promise<string | undefined> {
   const missed = sql`
     select id, table_name from ${db.name('adm', 'run')}
-    where done_in >= pg_snapshot_xmin(${snapshot}::pg_snapshot) and done_in < pg_snapshot_xmax(pg_current_snapshot())
-      and not pg_visible_in_snapshot(done_in, ${snapshot}::pg_snapshot)`;
+    where ${committedAfter(sql`${snapshot}::pg_snapshot`)}`;
   const signal = AbortSignal.timeout(maxWaitMilliseconds);
   try {
     const tables = await db.query<{ name: string }>(

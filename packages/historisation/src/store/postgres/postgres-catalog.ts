@@ -1,12 +1,13 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { asSeparateStatements, fixedStatement } from '@red/core/internal';
+import { isDescribedAlike } from '../../model/table/descriptions.js';
 import { definitionText } from '../../model/table/evolve-table.js';
 import { retypedColumns } from '../../model/table/retyped-columns.js';
 import { securedName } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { dropRelations } from '../../views/ddl/drop-relations.js';
 import { emptyViews } from '../../views/ddl/empty-views.js';
-import { installViews } from '../../views/ddl/install-views.js';
+import { dropViews, installViews } from '../../views/ddl/install-views.js';
 import type { View } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
 import { martsOver, storedMarts } from '../../views/marts/stored-mart.js';
@@ -14,16 +15,19 @@ import { dropViewFunctions } from '../../views/secured/view-function.js';
 import { dropComputedFunctions } from '../../views/secured-tables/computed-functions.js';
 import {
   installSecuredViews,
+  securedAmong,
   securedDependants,
   securedViews,
 } from '../../views/secured-tables/secured-views.js';
 import { combine, relationsOf } from '../../views/sql/relations.js';
 import { storedDefinitions } from '../../views/sql/stored-definitions.js';
+import { tableOfDimension } from '../../views/table-views/dimension-view.js';
 import { referenceViews } from '../../views/table-views/reference-views.js';
 import { tableViews } from '../../views/table-views/table-views.js';
 import type { Catalog, DefinitionChange } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
+import { describeTable, renewComments } from './describe-table.js';
 import { edition, ofLatestDefinition } from './key-select.js';
 import { prepareRetyping } from './prepare-retyping.js';
 import { storeAllShown } from './shown-records.js';
@@ -76,6 +80,8 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       const secured = await securedDependants(tx, next.name, tables);
       const marts = martsOver(await storedMarts(tx), [next.name]);
       await setMartsAside(tx, marts);
+      if (!previous && tableOfDimension(next.name, tables))
+        await dropRelations(tx, 'view', [db.name('psv', next.name), db.name('psb', next.name)]);
       // Where references remain, their views are replaced in place below.
       if (previous && newLinks && next.references.length === 0)
         await dropRelations(tx, 'view', namesOf(referenceViews(db, previous, tables)));
@@ -99,8 +105,11 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       await installViews(tx, tableViews(db, next, tables), alterTables, altered);
       if (previous?.distributed !== next.distributed) await refreshChildren(next.name, tables);
       await installSecuredViews(tx, secured, tables);
+      if (previous && !isDescribedAlike(previous, next)) await renewComments(tx, previous, next, tables);
       for (const mart of marts) await rebuildMart(tx, mart);
     },
+
+    describe: (previous, next) => describeTable(tx, previous, next),
 
     async drop(table) {
       tx.query(sql`delete from ${definitions} where table_name = ${table.name}`);
@@ -109,12 +118,15 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       const others = await storedDefinitions(tx);
       await refreshChildren(table.name, others);
       await installSecuredViews(tx, await securedDependants(tx, table.name, others), others);
-      const views = [...securedViews(db, table, others), ...tableViews(db, table, [])];
-      await dropRelations(tx, 'view', namesOf(views));
+      await dropViews(tx, [...securedViews(db, table, others), ...tableViews(db, table, others)]);
       await dropComputedFunctions(tx, table);
       await dropViewFunctions(tx, securedName(table.name));
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));
+      const regainsDimension = tableOfDimension(table.name, others);
+      if (!regainsDimension) return;
+      await installViews(tx, tableViews(db, regainsDimension, others));
+      await installSecuredViews(tx, await securedAmong(tx, [regainsDimension]), others);
     },
   };
 }

@@ -4,44 +4,28 @@ import {
   fixedStatement,
   isReplica,
   join,
-  lockKey,
   millisecondsOfTimestamp,
-  pastInstant,
   raw,
   timestampOfMilliseconds,
   withLiterals,
 } from '@red/core/internal';
 import { neverKnown } from '../../model/timeline/business-time.js';
 import { latest } from '../../model/timeline/intervals.js';
+import {
+  beforeOpenRuns,
+  clockReading,
+  lastToken,
+  millisecondsOf,
+  tagOf,
+  technicalTime,
+} from '../../views/sql/clock-sql.js';
 import type { Clock } from '../ports/clock.js';
-
-// A run takes its stamp when it starts, and commits later. Meanwhile `settled` must stay below that stamp. So the run
-// first announces the time with a shared advisory lock, which everybody sees in pg_locks until the transaction ends.
-// The upper 19 bits of the lock's key identify the table or the warehouse, and the lower 44 hold the milliseconds.
-
-function millisecondsOf(instant: Fragment): Fragment {
-  return sql`floor(extract(epoch from ${instant}) * 1000)::bigint`;
-}
-
-/**
- * The warehouse's time for a reading of the server's clock. They are the same, unless the warehouse came from a
- * server whose clock was ahead. It then goes on from that one's time at half speed, until this clock has caught up.
- */
-function technicalTime(db: SqlDatabase, reading: Fragment): Fragment {
-  return sql`greatest(${reading}, (${reading} + (select max(caught_up) from ${db.name('adm', 'clock')})) / 2)`;
-}
 
 /** A run that is further ahead than this had a wrong clock. Following it would make retention remove data early. */
 const maxClockLag = 2 * 24 * 60 * 60 * 1000;
 
 /** Edits in quick succession get stamps a millisecond apart, and then wait for the clock. A longer lead has another cause. */
 const maxWaitMilliseconds = 10;
-
-/** The milliseconds of the latest token that `knownNow` gave, or NULL. A sequence takes no lock, and is in a dump. */
-function lastToken(db: SqlDatabase): Fragment {
-  const sequence = sql`to_regclass(${withLiterals(db.name('adm', 'last_token'))})`;
-  return sql`case when has_sequence_privilege(${sequence}, 'select') then pg_sequence_last_value(${sequence}) end`;
-}
 
 /** Makes later runs stay after a token even if the clock goes back. A session that cannot write leaves no record. */
 export async function recordToken(tx: SqlTransaction, token: string): Promise<void> {
@@ -72,10 +56,6 @@ export async function continueFromLastRun(db: SqlDatabase): Promise<boolean> {
     if (last) await continueTime(tx, Number(last.reached));
   });
   return true;
-}
-
-function tagOf(db: SqlDatabase, table?: string): bigint {
-  return BigInt.asUintN(19, lockKey(db, `stamps/${table ?? ''}`));
 }
 
 function present(db: SqlDatabase): Fragment {
@@ -121,24 +101,18 @@ export function postgresClock(tx: SqlTransaction): Clock {
     },
 
     async settled(table, lastStamp = neverKnown) {
-      // A run that announces itself after the look at the locks must get a later millisecond.
       const [clock] = await tx.query(sql`
-        select ${technicalTime(tx.db, raw('next'))} - 1 as now, ${isReplica(tx.db)} as replica,
-               case when pg_is_in_recovery() then ${lastToken(tx.db)} end as token,
-               case when current_setting('transaction_isolation') !~ '^read' then pg_current_snapshot() end as snapshot
-        from (select ${millisecondsOf(pastInstant)} + 1 as next offset 0) reading`);
+        select *, case when current_setting('transaction_isolation') !~ '^read' then pg_current_snapshot() end as snapshot
+        from (${clockReading(db)}) clock`);
       const [now, snapshot] = [timestampOfMilliseconds(Number(clock?.now)), clock?.snapshot ?? undefined];
       if (clock?.replica === 't') {
         const settled = clock.token ? timestampOfMilliseconds(Number(clock.token)) : neverKnown;
         return { now, settled, snapshot, isReplica: true };
       }
-      const [row] = await tx.query(sql`
-        select least(${millisecondsOfTimestamp(latest([now, lastStamp]))}::bigint, min(key & ((1::bigint << 44) - 1)) - 1) as settled
-        from (select (classid::bigint << 32) | objid::bigint as key from pg_locks
-              where locktype = 'advisory' and objsubid = 1 and mode = 'ShareLock'
-                and (${table === undefined} or pid is distinct from pg_backend_pid())
-                and database = (select oid from pg_database where datname = current_database())) announced
-        where key >> 44 = ${tagOf(db, table)}`);
+      const limit = sql`${millisecondsOfTimestamp(latest([now, lastStamp]))}`;
+      const [row] = await tx.query(
+        sql`select ${beforeOpenRuns(limit, sql`${tagOf(db, table)}`, table === undefined)} as settled`,
+      );
       return { now, snapshot, settled: timestampOfMilliseconds(Number(row?.settled)) };
     },
   };

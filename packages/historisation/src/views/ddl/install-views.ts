@@ -1,8 +1,10 @@
 import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
 import { createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
 import { viewPlacement } from './citus-views.js';
+import { commentsOn } from './comments.js';
 import { dropRelations, refuseBlockers } from './drop-relations.js';
 import { emptyViews } from './empty-views.js';
+import { changesResult, createFunctions, signatureOf } from './query-functions.js';
 import { createView, type View, type ViewColumn } from './view.js';
 
 /** Columns of a table that are about to be dropped or to get another type. */
@@ -40,6 +42,8 @@ export async function installViews(
   const grants: Fragment[] = [];
   const reshaped: Fragment[] = [];
   const kept: Fragment[] = [];
+  const retyped: Fragment[] = [];
+  const isAnyInstalled = columnsOfViews.some((columns) => columns.length > 0);
   for (const [position, view] of views.entries()) {
     const installed = columnsOfViews[position] as InstalledColumn[];
     const place = ({ name }: ViewColumn): number => {
@@ -48,20 +52,25 @@ export async function installViews(
     };
     const columns = view.columns.toSorted((left, right) => place(left) - place(right));
     const options = installed[0]?.options?.split(',') ?? [];
-    statements.push(placed(view.name, createView({ ...view, columns }, options)));
-
-    if (
-      !installed.every(({ name, sqlType }, i) => columns[i]?.name === name && columns[i].sqlType === sqlType)
-    ) {
-      reshaped.push(view.name);
-      grants.push(...(await grantsOn(tx, view, columns)));
-    } else if (installed.length > 0) {
-      kept.push(view.name);
+    const create = createView({ ...view, columns }, options);
+    const functions = createFunctions(tx.db, { ...view, columns });
+    statements.push(placed(view.name, join([create, ...functions, ...commentsOn(tx.db, view)], ';\n')));
+    if (installed.length === 0) {
+      if (view.grantsOf && isAnyInstalled) grants.push(...(await grantsOn(tx, view.grantsOf, view)));
+      continue;
     }
+
+    const isKept = installed.every(
+      ({ name, sqlType }, i) => columns[i]?.name === name && columns[i].sqlType === sqlType,
+    );
+    (isKept ? kept : reshaped).push(view.name);
+    if (!isKept) grants.push(...(await grantsOn(tx, view.name, view)));
+    for (const each of view.functions ?? [])
+      if (await changesResult(tx, each, !isKept)) retyped.push(signatureOf(tx.db, each));
   }
   // Views are locked before their tables, in the order in which readers lock them, so that neither deadlocks.
   await emptyViews(tx, kept);
-  await dropRelations(tx, 'view', reshaped);
+  await dropRelations(tx, 'view', reshaped, retyped);
   if (altered && altered.names.length > 0) {
     const numbers = sql`
       select attnum from pg_attribute where attrelid = d.refobjid and attname = any(${altered.names}::name[])`;
@@ -70,6 +79,17 @@ export async function installViews(
   await alterTables();
   await createAsOwner(tx, 'views', () => tx.script(join(statements, ';\n')));
   if (grants.length > 0) await tx.script(join(grants, ';\n'));
+}
+
+/** Drops those of the views that exist, with their functions. */
+export function dropViews(tx: SqlTransaction, views: readonly View[]): Promise<void> {
+  const functions = views.flatMap((view) => view.functions ?? []).map((each) => signatureOf(tx.db, each));
+  return dropRelations(
+    tx,
+    'view',
+    views.map(({ name }) => name),
+    functions,
+  );
 }
 
 /** Gives each type under the name that `view` uses for it, such as `timestamptz`, so that the two can be compared. */
@@ -85,9 +105,10 @@ function installedColumns(tx: SqlTransaction, view: View): Promise<InstalledColu
     order by attnum`);
 }
 
-async function grantsOn(tx: SqlTransaction, view: View, columns: readonly ViewColumn[]): Promise<Fragment[]> {
+/** The statements that give a view the privileges that others have on `from`. */
+async function grantsOn(tx: SqlTransaction, from: Fragment, { name, columns }: View): Promise<Fragment[]> {
   const grants = await tx.query<{ statement: string }>(sql`
-    select format('grant %s %s on %s to %s %s', acl.privilege_type, held.columns, c.oid::regclass,
+    select format('grant %s %s on %s to %s %s', acl.privilege_type, held.columns, ${withLiterals(name)}::text,
                   case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end,
                   case when acl.is_grantable then 'with grant option' end) as statement
     from pg_class c,
@@ -97,7 +118,7 @@ async function grantsOn(tx: SqlTransaction, view: View, columns: readonly ViewCo
                   where attrelid = c.oid and attname = any(${columns.map(({ name }) => name)}::name[])
                  ) held (entries, columns),
          aclexplode(held.entries) acl
-    where c.oid = to_regclass(${withLiterals(view.name)}) and acl.grantee <> c.relowner`);
+    where c.oid = to_regclass(${withLiterals(from)}) and acl.grantee <> c.relowner`);
   return grants.map(({ statement }) => raw(statement));
 }
 

@@ -9,6 +9,7 @@ import {
   sql,
 } from '@red/core';
 import { advise, codecs, createAsOwner, join, raw, remedy } from '@red/core/internal';
+import { type Commented, changeComments } from '../ddl/comments.js';
 import { dropRelations } from '../ddl/drop-relations.js';
 import { emptyViews } from '../ddl/empty-views.js';
 import { installViews } from '../ddl/install-views.js';
@@ -35,7 +36,12 @@ export function martViews(
 ): [View, SecuredView] {
   const runsIn = mart.materialised ? 'view and lookup' : 'view';
   return [
-    { name: martQuery(db, mart), columns: declaredColumns(mart.columns, 'm'), from: fromMartSql(mart.sql) },
+    {
+      name: martQuery(db, mart),
+      description: mart.description,
+      columns: declaredColumns(mart.columns, 'm'),
+      from: fromMartSql(mart.sql),
+    },
     securedView(db, 'apv', mart.name, martSource(db, mart), { runsIn, indexed }),
   ];
 }
@@ -58,6 +64,24 @@ export async function installMart(
     await indexMart(tx, mart, indexed);
   });
   await publishSecuredViews(tx, relation, [secured]);
+  await changeComments(tx, previous ? commented(tx.db, previous) : [], commented(tx.db, mart));
+}
+
+/** Stores a mart that differs from the stored one only in its descriptions. */
+export async function changeMartDescriptions(
+  tx: SqlTransaction,
+  mart: StoredMart,
+  previous: StoredMart,
+): Promise<void> {
+  await saveMart(tx, mart);
+  await changeComments(tx, commented(tx.db, previous), commented(tx.db, mart));
+}
+
+function commented(db: SqlDatabase, mart: StoredMart): Commented[] {
+  const views = martViews(db, mart, []);
+  return mart.materialised
+    ? [...views, { ...views[0], name: db.name('apb', mart.name), isTable: true }]
+    : views;
 }
 
 /** Creates a stored mart's secured view again, with all that it needs. */

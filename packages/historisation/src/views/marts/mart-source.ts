@@ -14,11 +14,13 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
   const base = db.name('apb', mart.name);
   return {
     relation: `apv.${mart.name}`,
+    description: mart.description,
     technical: [],
-    columns: mart.columns.map(({ name, type, personal, sensitive }) => ({
+    columns: mart.columns.map(({ name, type, personal, sensitive, description }) => ({
       id: name,
       name,
       type,
+      description,
       protected: personal || sensitive,
       inKey: mart.key.includes(name),
       expression: expression(name),

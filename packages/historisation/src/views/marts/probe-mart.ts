@@ -3,10 +3,11 @@ import { findPostgis, hasCitus, raw, tableSuffixes, withLiterals } from '@red/co
 import { allowJoinsAcrossShards, viewPlacement } from '../ddl/citus-views.js';
 import { unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { storedDefinitions } from '../sql/stored-definitions.js';
+import { hasDimension, tableOfDimension } from '../table-views/dimension-view.js';
 import { attempt } from './attempt.js';
 import { runsAsOwner } from './mart-source.js';
-import { objectsUsed } from './objects-used.js';
-import { personalReads } from './personal-reads.js';
+import { type KnownFunction, objectsUsed } from './objects-used.js';
+import { type ColumnRead, personalReads } from './personal-reads.js';
 import { type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
 
 interface RelationColumn {
@@ -53,6 +54,15 @@ export function fromMartSql(text: string): Fragment {
   return raw(`from (${text}\n) m`);
 }
 
+/** A date is often today's, so a mart that calls `t_on` or `t_changes` counts as reading the view of today. */
+function functionsOf({ name }: { name: string }): KnownFunction[] {
+  return [
+    { name: `${name}_on`, view: name, readsAll: false },
+    { name: `${name}_changes`, view: name, readsAll: true },
+    { name: `${name}_periods`, view: `${name}_ta`, readsAll: false },
+  ];
+}
+
 /**
  * Asks Postgres which columns a mart's SQL gives and what it reads, without running it. For invalid SQL, returns the
  * reason.
@@ -71,24 +81,42 @@ export async function probeMart(
 
   const columns = await columnsOf(tx, probe);
   const layers = new Map((['tsa', 'psa', 'psb', 'apb'] as const).map((layer) => [db.schema(layer), layer]));
-  const { columns: found, opaque } = await objectsUsed(tx, probe, [...layers.keys()]);
+  const tables = await storedDefinitions(tx);
+  const {
+    columns: found,
+    opaque,
+    calls,
+  } = await objectsUsed(tx, probe, [...layers.keys()], tables.flatMap(functionsOf));
   const unpinned = runsAsOwner(mart) ? await unpinnedFunctions(tx, probe) : [];
   const onShards = (await hasCitus(tx)) && (await problemOnShards(tx, probe, mart));
   await tx.script(sql`drop view ${probe}`);
   if (onShards) return onShards;
+  if (mart.inline && !mart.materialised && calls.length > 0)
+    return `it is inline, so ${calls.join(', ')} would run as the reader, who may not read PSB`;
   if (unpinned.length > 0)
     return `it calls ${unpinned.join(', ')}, which must set a search_path that ends in pg_temp unless the mart is materialised`;
 
-  const read = found.map(({ schema, name, column }) => {
+  const read = found.flatMap(({ schema, name, column }): (ColumnRead & { today: boolean })[] => {
     const layer = layers.get(schema);
+    const ofDimension = layer === 'psb' && tableOfDimension(name, tables);
+    if (ofDimension && hasDimension(ofDimension.name, tables)) {
+      // There a column gets `_` at its end if RED uses its name.
+      const names = [column, column?.replace(/_+$/, '') ?? null];
+      return names.map((each) => ({
+        layer,
+        source: ofDimension.name,
+        column: each,
+        today: column === 'is_current',
+      }));
+    }
     const suffix = (layer === 'apb' ? ['_sql'] : tableSuffixes).find((each) => name.endsWith(each)) ?? '';
     const source = layer ? name.slice(0, name.length - suffix.length) : `${schema}.${name}`;
-    return { layer, source, column, today: layer === 'psb' && suffix === '' };
+    return [{ layer, source, column, today: layer === 'psb' && suffix === '' }];
   });
   const sources = (test: (each: (typeof read)[number]) => boolean): string[] => [
     ...new Set(read.filter(test).map(({ source }) => source)),
   ];
-  const personal = personalReads(read, opaque.length > 0, await storedDefinitions(tx), await storedMarts(tx));
+  const personal = personalReads(read, opaque.length > 0, tables, await storedMarts(tx));
   return {
     columns,
     reads: {

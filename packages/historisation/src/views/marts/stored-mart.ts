@@ -17,6 +17,7 @@ interface MartColumn {
   readonly type: ValueType;
   readonly personal: boolean;
   readonly sensitive: boolean;
+  readonly description?: string | undefined;
 }
 
 export interface PersonalRead {
@@ -42,6 +43,7 @@ export interface MartReads {
 /** A mart as `adm.mart` holds it. */
 export interface StoredMart {
   readonly name: string;
+  readonly description?: string | undefined;
   readonly sql: string;
   readonly materialised: boolean;
   readonly inline: boolean;

@@ -1,7 +1,7 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 import { columnOf, securedName, securedTable } from '../../model/table/secured-table.js';
-import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
+import { keyDomainOf, type StoredColumn, type StoredTable } from '../../model/table/stored-table.js';
 import { installViews } from '../ddl/install-views.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { type IndexedFilters, indexedFilters, securedRelations } from '../secured/secured-relations.js';
@@ -13,6 +13,7 @@ import {
 } from '../secured/secured-view.js';
 import { relationsOf } from '../sql/relations.js';
 import { present, type TimeFrame, timeFrames } from '../table-views/base-views.js';
+import { withHistoryQueries } from '../table-views/history-queries.js';
 import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
 import { parentsOnPaths, readsShards } from './parent-joins.js';
 import { securedSource } from './secured-table-source.js';
@@ -33,7 +34,7 @@ export function securedViews(
   const runsIn = onShards || joins || guard ? 'function' : 'view and lookup';
   const framesAt = (now: Fragment): TimeFrame[] => timeFrames(table, now, stamp && raw('$2'));
 
-  return framesAt(present(table)).map(({ suffix, technical }, index) => {
+  const views = framesAt(present(table)).map(({ suffix, technical }, index) => {
     const source = securedSource(db, table, tables, {
       technical,
       where: (once) => (framesAt(once('query', 'now', present(table)))[index] as TimeFrame).where,
@@ -43,10 +44,16 @@ export function securedViews(
       db,
       'psv',
       table.name + suffix,
-      { ...source, columns },
-      { runsIn, indexed, stamp, guard },
+      { ...source, columns, description: table.description },
+      { runsIn, indexed, stamp, lastKey: stamp && lastKeyOf(db, table), guard },
     );
   });
+  return withHistoryQueries(db, 'psv', table, tables, views);
+}
+
+function lastKeyOf(db: SqlDatabase, { name }: StoredTable): Fragment {
+  return sql`select pg_sequence_last_value(to_regclass(format('%I.%I', ${db.schema('adm')}::text, key_map || '_seq')))
+    from ${db.name('adm', 'key_domain')} where name = ${keyDomainOf(name)}`;
 }
 
 /** Those of the tables that have secured views. */

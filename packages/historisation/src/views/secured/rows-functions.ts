@@ -76,6 +76,27 @@ function newerRowsBody(db: SqlDatabase): Fragment {
 }
 
 /**
+ * Sets `from_shards` to the rows of the next range of keys, because another session can hand over at most 1 GB. Each
+ * range aims at 32 MB, going by the one before. All are read at one stamp, and the last has no end.
+ */
+function readNextKeys(db: SqlDatabase): Fragment {
+  return sql`
+    is_last := wanted is not null or first_key + key_count > coalesce(last_key, 0);
+    begin
+      from_shards := ${ownSessionFunction(db)}(
+        shard_query || case when first_key > 0 then ' and seen.bsk >= ' || first_key else '' end
+                    || case when is_last then '' else ' and seen.bsk < ' || first_key + key_count end,
+        stored.search_path, rights, stamp);
+    exception when program_limit_exceeded then
+      if key_count < 8 or wanted is not null then raise; end if;
+      key_count := key_count / 8;
+      continue;
+    end;
+    first_key := first_key + key_count;
+    key_count := greatest(key_count * least(4, 32e6 / octet_length(from_shards)), 1);`;
+}
+
+/**
  * Runs a view's query from `adm.secured_query` as the owner, so that the reader cannot see its plan. For a view it
  * returns the columns. For a lookup, which passes `wanted` values, it returns each row as text.
  */
@@ -89,7 +110,12 @@ function rowsBody(db: SqlDatabase): Fragment {
       rights jsonb;
       stamp timestamptz;
       query text;
+      shard_query text;
       from_shards text;
+      first_key bigint := 0;
+      key_count bigint := 50000;
+      last_key bigint;
+      is_last boolean := true;
       newer refcursor;
       found_row record;
     begin
@@ -113,7 +139,7 @@ function rowsBody(db: SqlDatabase): Fragment {
         return;
       end if;
 
-      execute stored.parameters_query into rights, stamp using reader;
+      execute stored.parameters_query into rights, stamp, last_key using reader;
       if rights is null then return; end if;
       perform set_config('search_path', stored.search_path, true);
       query := format(
@@ -122,7 +148,7 @@ function rowsBody(db: SqlDatabase): Fragment {
          where attrelid = secured_view::regclass and attnum > 0),
         stored.rows_query, ${hasWantedValues});
       if stored.reads_shards then
-        from_shards := ${ownSessionFunction(db)}(query, stored.search_path, rights, stamp);
+        shard_query := query;
         query := format('select * from unnest($3::%s[])', secured_view);
       end if;
       -- Without ORDER BY, the order of the rows would tell of the plan, and so of the hidden values behind its choice.
@@ -133,12 +159,16 @@ function rowsBody(db: SqlDatabase): Fragment {
       else
         query := format('select row(seen.*)::text from (%s) seen order by 1', query);
       end if;
-      begin
-        return query execute query using rights, stamp, from_shards;
-      exception when others or assert_failure then
-        if not stored.hides_errors then raise; end if;
-        raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
-      end;
+      loop
+        if stored.reads_shards then ${readNextKeys(db)} end if;
+        begin
+          return query execute query using rights, stamp, from_shards;
+        exception when others or assert_failure then
+          if not stored.hides_errors then raise; end if;
+          raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
+        end;
+        exit when is_last;
+      end loop;
     end`;
 }
 

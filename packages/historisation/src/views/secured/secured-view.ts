@@ -2,6 +2,7 @@ import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql }
 import { createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
 import { viewPlacement } from '../ddl/citus-views.js';
 import type { View } from '../ddl/view.js';
+import { installArgumentChecks } from '../table-views/argument-checks.js';
 import { declaredColumns } from '../table-views/view-columns.js';
 import { createApplicationFunctions } from './acting-reader.js';
 import { admitReaders } from './admit-readers.js';
@@ -15,8 +16,8 @@ import { dropViewFunctions, type ViewFunction, viewFunction } from './view-funct
 
 export interface SecuredView extends View {
   /** Its row of `adm.secured_query`, if it has one: what `secured_rows` runs for the view, and for a lookup in it. */
-  readonly query: object | undefined;
-  readonly function: ViewFunction | undefined;
+  readonly query?: object | undefined;
+  readonly function?: ViewFunction | undefined;
 }
 
 interface SecuredViewOptions {
@@ -30,6 +31,8 @@ interface SecuredViewOptions {
   readonly indexed: readonly string[];
   /** A query for the technical time to read at, which the source uses as `$2`. */
   readonly stamp?: Fragment | undefined;
+  /** A query for the highest `bsk`. Shards are then read in ranges of keys. */
+  readonly lastKey?: Fragment | undefined;
   /**
    * Set if a user's SQL reads protected values in the stored query. Errors of that query then lose their text. The
    * guard is evaluated first, and raises an error if that SQL must not run in the reader's session.
@@ -42,7 +45,7 @@ export function securedView(
   layer: 'psv' | 'apv',
   name: string,
   source: SecuredSource,
-  { runsIn, indexed, stamp, guard }: SecuredViewOptions,
+  { runsIn, indexed, stamp, lastKey, guard }: SecuredViewOptions,
 ): SecuredView {
   const technical = source.technical.map((each) => ({ ...each, expression: identifier('seen', each.name) }));
   const columns = [...technical, ...declaredColumns(source.columns, 'seen')];
@@ -51,9 +54,9 @@ export function securedView(
     schema_name: db.schema(layer),
     view_name: name,
     columns: columns.map((column) => column.name),
-    // The two parameters of `rows_query` for the reader $1: their rights and a stamp. No row if they have no grant.
+    // The two parameters of `rows_query` for the reader $1: their rights and a stamp. Then the last key. No row if they have no grant.
     parameters_query: withLiterals(
-      sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} rights where ${guard ?? raw('true')}`,
+      sql`select *, (${stamp ?? raw('null')})::timestamptz, (${lastKey ?? raw('null')})::bigint from ${rights} rights where ${guard ?? raw('true')}`,
     ),
     rows_query: withLiterals(
       sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`,
@@ -70,6 +73,7 @@ export function securedView(
     : sql`${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null)`;
   return {
     name: db.name(layer, name),
+    description: source.description,
     barrier: true,
     columns,
     from:
@@ -133,8 +137,9 @@ async function replanLookups(tx: SqlTransaction): Promise<void> {
 }
 
 /** Creates or replaces the functions that all secured views share. */
-export function installSecuredFunctions(tx: SqlTransaction): Promise<void> {
-  return createAsOwner(tx, 'all', async () => {
+export async function installSecuredFunctions(tx: SqlTransaction): Promise<void> {
+  await installArgumentChecks(tx, 'psv');
+  await createAsOwner(tx, 'all', async () => {
     for (const statement of [
       ...createApplicationFunctions(tx.db),
       createRightsFunction(tx.db),

@@ -23,9 +23,9 @@ export function baseViews(db: SqlDatabase, table: StoredTable): View[] {
   }));
 }
 
-export function computedColumn({ name, type, sql }: ComputedColumn): ViewColumn {
+export function computedColumn({ name, type, sql, description }: ComputedColumn): ViewColumn {
   // The line break ends a `--` comment that the expression may end with.
-  return { name, sqlType: codecs[type].sqlType, expression: raw(`${sql}\n`) };
+  return { name, description, sqlType: codecs[type].sqlType, expression: raw(`${sql}\n`) };
 }
 
 /** Today, or now, on the table's business time axis. */

@@ -5,6 +5,7 @@ import type { View } from '../ddl/view.js';
 import { relationsOf } from '../sql/relations.js';
 import { todayAt } from '../sql/time-zones.js';
 import { baseViews } from './base-views.js';
+import { withHistoryQueries } from './history-queries.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { runViews } from './run-views.js';
 import { stagingView } from './staging-view.js';
@@ -18,8 +19,8 @@ export function tableViews(db: SqlDatabase, table: StoredTable, tables: readonly
     deletionView(db, table),
     fusionView(db, table),
     ...referenceViews(db, table, tables),
-    ...baseViews(db, table),
-  ];
+    ...withHistoryQueries(db, 'psb', table, tables, baseViews(db, table)),
+  ].map((view) => ({ ...view, description: table.description }));
 }
 
 /** DEL: the versions that retention would remove now. */

@@ -16,11 +16,12 @@ export function technicalColumns(table: Table, alias: string, names: string): Vi
 }
 
 export function declaredColumns(
-  columns: readonly Pick<Column, 'name' | 'type'>[],
+  columns: readonly Pick<Column, 'name' | 'type' | 'description'>[],
   alias: string,
 ): ViewColumn[] {
-  return columns.map(({ name, type }) => ({
+  return columns.map(({ name, type, description }) => ({
     name,
+    description,
     sqlType: codecs[type].sqlType,
     expression: identifier(alias, name),
   }));

@@ -1,0 +1,67 @@
+import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { join, type Layer, limits, raw, withLiterals } from '@red/core/internal';
+
+export interface TypedName {
+  readonly name: string;
+  readonly sqlType: string;
+}
+
+/**
+ * A function that queries views with its caller's privileges. So it shows nothing that those views do not, and everybody
+ * may execute it. Its body is text, which is quick to create and does not keep a view from changing.
+ */
+export interface QueryFunction {
+  readonly layer: Layer;
+  /** Its name as people write it, which may be too long for Postgres. */
+  readonly name: string;
+  readonly parameters: readonly (TypedName & { readonly isOptional?: true })[];
+  /** The columns of its result. Unset, it returns rows of the view that it belongs to. */
+  readonly result?: readonly TypedName[];
+  /** Its language, attributes and body. `order` has the names of the view's columns, as Postgres has them. */
+  definition(order: readonly string[]): Fragment;
+}
+
+/** Postgres shortens a long name in a query in the same way, so the full name always finds the function. */
+export function storedName({ name }: Pick<QueryFunction, 'name'>): string {
+  return Buffer.from(name).subarray(0, limits.identifierBytes).toString();
+}
+
+export function signatureOf(db: SqlDatabase, each: QueryFunction): Fragment {
+  const types = each.parameters.map(({ sqlType }) => raw(sqlType));
+  return sql`${db.name(each.layer, storedName(each))}(${join(types)})`;
+}
+
+/** The statements that create or replace a view's functions. */
+export function createFunctions(
+  db: SqlDatabase,
+  view: { name: Fragment; columns: readonly TypedName[]; functions?: readonly QueryFunction[] | undefined },
+): Fragment[] {
+  const { functions = [] } = view;
+  if (functions.length === 0) return [];
+  const declared = ({ name, sqlType }: TypedName): Fragment => sql`${identifier(name)} ${raw(sqlType)}`;
+  const create = (each: QueryFunction): Fragment => {
+    const parameters = each.parameters.map(
+      (p) => sql`${declared(p)}${raw(p.isOptional ? ' default null' : '')}`,
+    );
+    const result = each.result ? sql`table (${join(each.result.map(declared))})` : sql`setof ${view.name}`;
+    return sql`create or replace function ${db.name(each.layer, storedName(each))}(${join(parameters)})
+      returns ${result} ${each.definition(view.columns.map(({ name }) => name))}`;
+  };
+  const signatures = functions.map((each) => signatureOf(db, each));
+  return [...functions.map(create), sql`grant execute on function ${join(signatures)} to public`];
+}
+
+/** Whether a function must be dropped before it is created again. Postgres cannot change the type of a result. */
+export async function changesResult(
+  tx: SqlTransaction,
+  each: QueryFunction,
+  isViewDropped: boolean,
+): Promise<boolean> {
+  const { result } = each;
+  if (!result) return isViewDropped;
+  const differing = await tx.query(sql`
+    select from pg_proc where oid = to_regprocedure(${withLiterals(signatureOf(tx.db, each))})
+      and (proargnames[pronargs + 1:] <> ${result.map(({ name }) => name)}::text[]
+           or proallargtypes[pronargs + 1:] <> ${result.map(({ sqlType }) => sqlType)}::regtype[]::oid[])`);
+  return differing.length > 0;
+}
