@@ -73,7 +73,8 @@ test('what a reference writer wrote is read back, wherever a batch ends', async 
       yield Buffer.concat([Buffer.from(top), body.subarray(0, cut % body.length)]);
       yield body.subarray(cut % body.length);
     }
-    const found = await extractOf(chunks());
+    // Random fields can look like rows of a file without quoting.
+    const found = await extractOf(chunks(), { quote: '"' });
     expect(found.batches[0].bytes.length).toBe(300_001 + (cut % body.length));
     expect(found.records.slice(1)).toEqual(records.map(({ fields }) => fields.map(({ value }) => value)));
     const lineOf = (index) =>

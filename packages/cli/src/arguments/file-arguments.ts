@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { assignment, assignments, list, splitList, wholeNumber } from '../flag-values.js';
+import { ColumnFormatOption } from './column-format-option.js';
 import type { RedCommand } from './red-command.js';
 
 const inputFormats = [
@@ -38,13 +39,22 @@ export function readsFile(command: RedCommand): RedCommand {
     .option('--file-name <name>', 'the name under which it is logged, and enters only once')
     .option('--encoding <label>', 'such as windows-1252 (default: UTF-8)')
     .option('--delimiter <character>', 'the separator; \\t for a tab', (text) => text.replace(/^\\t$/, '\t'))
+    .option('--quote <character>', 'the character around quoted fields (default: ")')
+    .option('--no-quote', 'quotes are ordinary text')
+    .option('--escape <character>', 'the character that protects a quote or a separator, such as a backslash')
+    .option('--comment <text>', 'leave out lines that begin with this, such as #')
+    .option('--no-comment', 'lines that begin with # are records')
     .option('--skip-lines <count>', 'the number of lines above the header', wholeNumber)
     .option('--header <names>', 'the column names of a file without a header', list)
+    .option('--header-rows <count>', 'the number of rows that the header has', wholeNumber)
+    .choice('--repeated-names <action>', 'call a second "name" column "name 2"', ['number'])
+    .choice('--notes-and-totals <action>', 'for rows that look like notes or totals', ['skip', 'keep'])
     .option('--footer-rows <count>', 'the number of rows at the end that are no records', wholeNumber)
     .option('--null-marker <text>', 'text that means NULL, such as NA')
     .choice('--decimal-mark <mark>', 'for columns of numbers', ['.', ','])
     .option('--date-format <format>', 'for columns of dates, such as DD/MM/YYYY')
     .option('--time-zone <zone>', 'the zone of times without an offset')
+    .addOption(new ColumnFormatOption())
     .option('--sheet <name>', 'the sheet of a workbook')
     .option('--entry <name>', 'the entry of a zip archive; * stands for any text')
     .option('--path <path>', 'where the records are in JSON or XML, such as result.items or orders/order')

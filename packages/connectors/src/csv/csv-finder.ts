@@ -4,14 +4,10 @@ import type { Dialect } from './split-record.js';
 const [quote, space] = [0x22, 0x20] as const;
 
 /** Finds what `splitRecord` gives, in the bytes of a record that has no spaces around its quotes. */
-export function csvFinder({
-  delimiter,
-  nullMarker,
-  spaced,
-  width,
-  padding,
-}: Dialect): FieldFinder | undefined {
-  if (spaced || padding > 0) return undefined;
+export function csvFinder(dialect: Dialect): FieldFinder | undefined {
+  const { delimiter, nullMarker, spaced, width, padding } = dialect;
+  const hasQuotes = dialect.quote !== false;
+  if (spaced || padding > 0 || dialect.escape || (dialect.quote || '"') !== '"') return undefined;
   const found = new FoundFields(width);
   const separator = delimiter.charCodeAt(0);
   const marker = Buffer.from(nullMarker ?? '');
@@ -43,7 +39,7 @@ export function csvFinder({
       if (at > end) return false;
       const start = at;
       const first = start < end ? bytes[start] : separator;
-      if (first === quote) {
+      if (first === quote && hasQuotes) {
         at = findQuoted(place, block, start, end);
         if (at < end && bytes[at] !== separator) return false;
         continue;

@@ -1,12 +1,13 @@
 import type { TextSource } from '@red/core';
 import { advise, type Extract, limits, remedy, type SplitFields } from '@red/core/internal';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
+import { valueFormatOf } from '../files/file-options.js';
 import { recordTooLong, wholeLines } from '../files/lines.js';
 import { objectsOf } from '../files/objects-of.js';
 import { type ContentFile, openContent } from '../files/open-content.js';
 import { recordBatches } from '../files/record-batches.js';
 import type { ExpectedColumns } from '../layout/choose-header.js';
-import { detectDecimalMark, sampleRecords } from '../layout/decimal-mark.js';
+import { declaredMarks, detectDecimalMark, sampleRecords } from '../layout/decimal-mark.js';
 import { withoutFooter } from '../layout/footer.js';
 import { withoutRepeatedHeaders } from '../layout/repeated-header.js';
 import { csvFinder } from './csv-finder.js';
@@ -44,7 +45,7 @@ async function openExtract(
   signal: AbortSignal | undefined,
   expected: ExpectedColumns | undefined,
 ): Promise<Extract> {
-  const { fileName, decimalMark, dateFormat, timeZone } = file;
+  const { fileName, decimalMark } = file;
   const content = openContent(file, signal);
   try {
     let chunk = await content.readMore();
@@ -56,7 +57,7 @@ async function openExtract(
     }
 
     const { header, dialect, start, line } = layout;
-    const scanner = new RecordScanner(dialect.delimiter);
+    const scanner = new RecordScanner(dialect, file.comment, header.length);
     const first = { ...chunk, bytes: chunk.bytes.subarray(start) };
     const split = (record: string): unknown[] => splitRecord(record, dialect);
     // A file that quotes every field can write NULL only as "".
@@ -67,13 +68,17 @@ async function openExtract(
 
     const detectsMark = expected !== undefined && !decimalMark;
     const top = detectsMark ? readTopRows(first.bytes, wholeLines(first), 0, scanner, sampleRecords) : [];
-    const detected = detectDecimalMark(top, { header, fields }, dialect.delimiter, fileName);
+    const isDeclared = declaredMarks(header, file, expected);
+    const detected = detectDecimalMark(top, { header, fields }, dialect.delimiter, fileName, isDeclared);
     return {
       ...content,
       header,
-      valueFormat: { decimalMark: decimalMark ?? detected.decimalMark, dateFormat, timeZone },
+      valueFormat: { ...valueFormatOf(file), decimalMark: decimalMark ?? detected.decimalMark },
       dialect: `csv ${JSON.stringify(dialect)}`,
-      batches: withoutFooter(withoutRepeatedHeaders({ header, batches: rows, fields }, file), fields, file),
+      batches: withoutFooter(withoutRepeatedHeaders({ header, batches: rows, fields }, file), fields, {
+        ...file,
+        header,
+      }),
       fields: detectsMark && expected.readsNumbers !== false ? detected.fields : fields,
     };
   } catch (error) {

@@ -8,6 +8,7 @@ import {
   maxTopRows,
   type TopRow,
 } from '../layout/choose-header.js';
+import { lastLeadingComment } from './comment-lines.js';
 import type { CsvOptions } from './csv-options.js';
 import { brokenQuote } from './quoted-field.js';
 import { type BrokenQuote, RecordScanner } from './record-scanner.js';
@@ -31,7 +32,9 @@ export function findLayout(
   options: CsvOptions,
   expected?: ExpectedColumns,
 ): Layout | undefined {
-  const { fileName, skipLines, nullMarker } = options;
+  const { fileName, skipLines, nullMarker, quote, comment, headerRows = 1 } = options;
+  // A quote that escapes itself is a doubled quote, which needs no option.
+  const quoting = { quote, escape: options.escape === (quote ?? '"') ? undefined : options.escape };
   const text = checkedLines(chunk, fileName, 1);
   const lineAt = (position: number): number => 1 + countLineEnds(text.slice(0, position));
 
@@ -42,21 +45,26 @@ export function findLayout(
   for (let left = Math.max(skipLines ?? 0, declared ? 1 : 0); left > 0 && start < text.length; left--) {
     start = afterLineEnd(text, lineEnd(text, start));
   }
+  if (skipLines === undefined && comment === undefined && !options.header)
+    start = lastLeadingComment(text, start);
 
   const samples = [...(options.delimiter ?? declared ?? ',;\t|')].map((delimiter) => {
-    const scanner = new RecordScanner(delimiter);
+    const scanner = new RecordScanner({ ...quoting, delimiter }, comment);
     return { scanner, rows: readTopRows(chunk.bytes, text, start, scanner) };
   });
   const isEmpty = samples.some(({ rows }) => rows.length === 0);
-  if (isEmpty && !chunk.last) return undefined;
+  // A comment may be followed by more, and a header by its other rows.
+  const mayGoOn = samples.some(
+    ({ rows }) => rows.length < headerRows || rows.every(({ cells }) => cells[0]?.startsWith('# ')),
+  );
+  if (mayGoOn && !chunk.last) return undefined;
 
-  const choice =
-    isEmpty || options.header ? undefined : chooseHeader(samples, skipLines === undefined, expected);
+  const choice = isEmpty || options.header ? undefined : chooseHeader(samples, options, expected);
   if (!choice) {
     const header = options.header ?? [];
     const width = header.length;
     const [best] = samples.sort((left, right) => countRows(right, width) - countRows(left, width));
-    const dialect = { delimiter: best?.scanner.delimiter ?? ',', nullMarker, width, padding: 0 };
+    const dialect = { delimiter: best?.scanner.delimiter ?? ',', ...quoting, nullMarker, width, padding: 0 };
     checkNames(header, { fileName }, expected);
     if (width === 0) start = text.length;
     return { header, dialect, start, line: lineAt(start) };
@@ -67,11 +75,13 @@ export function findLayout(
   if (broken?.unclosed && !chunk.last) return undefined;
   if (broken) throw brokenQuote({ ...location, column: broken.column }, broken.unclosed);
 
-  const header = headerNames(choice, location, expected);
+  const header = headerNames(choice, location, expected, options);
   const { delimiter } = choice.scanner;
-  const spaced = width > 1 && text.slice(choice.header.start, end).split(`${delimiter} `).length >= width;
+  const spaced =
+    width > 1 &&
+    text.slice(choice.header.start, end).split(`${delimiter} `).length > (width - 1) * headerRows;
   start = afterLineEnd(text, end);
-  const dialect = { delimiter, nullMarker, spaced, width, padding: cells.length - width };
+  const dialect = { delimiter, ...quoting, nullMarker, spaced, width, padding: cells.length - width };
   return { header, dialect, start, line: lineAt(start) };
 }
 
@@ -102,7 +112,9 @@ export function readTopRows(
     const record = bytes.toString('utf8', start, end);
     const cells = broken
       ? record.split(delimiter, sheetColumns)
-      : splitRecord(record, { delimiter, width: sheetColumns, padding: 0 }).map((cell) => cell ?? '');
+      : splitRecord(record, { ...scanner.quoting, width: sheetColumns, padding: 0 }).map(
+          (cell) => cell ?? '',
+        );
     const width = cells.findLastIndex((cell) => cell.trim() !== '') + 1;
     if (width > 0) rows.push({ start, end, cells, width, afterBlank: start > next, broken });
     next = afterLineEnd(text, end);

@@ -1,9 +1,15 @@
 import { limits } from '@red/core/internal';
-import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
+import {
+  afterSpaces,
+  closingQuote,
+  escapedFieldEnd,
+  openingQuote,
+  type Quoting,
+  unescaped,
+} from './quoted-field.js';
 
 /** Everything on which the fields of a record depend. */
-export interface Dialect {
-  readonly delimiter: string;
+export interface Dialect extends Quoting {
   readonly nullMarker?: string | undefined;
   /** The file has a space after each delimiter, as in `a, b`. That space is dropped. */
   readonly spaced?: boolean;
@@ -23,18 +29,19 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
   const separator = delimiter.charCodeAt(0);
 
   for (let start = 0; start <= record.length && count < maxFields; ) {
-    const opening = openingQuote(record, start);
+    const opening = openingQuote(record, start, dialect);
     let end: number;
     if (opening < 0) {
+      if (dialect.escape) end = escapedFieldEnd(record, start, dialect);
       // Fields are short, and for those this loop is faster than indexOf.
-      for (end = start; end < record.length && record.charCodeAt(end) !== separator; ) end++;
+      else for (end = start; end < record.length && record.charCodeAt(end) !== separator; ) end++;
       const text = record.slice(spaced && start > 0 && record[start] === ' ' ? start + 1 : start, end);
-      fields[count++] = text === '' || text === nullMarker ? null : text;
+      fields[count++] =
+        text === '' || text === nullMarker ? null : dialect.escape ? unescaped(text, false, dialect) : text;
     } else {
-      const closing = closingQuote(record, opening);
+      const closing = closingQuote(record, opening, dialect);
       if (closing < 0) return [...fields.slice(0, count), record.slice(start)];
-      const text = record.slice(opening + 1, closing);
-      fields[count++] = text.includes('"') ? text.replaceAll('""', '"') : text;
+      fields[count++] = unescaped(record.slice(opening + 1, closing), true, dialect);
       end = afterSpaces(record, closing + 1);
     }
     start = end + 1;

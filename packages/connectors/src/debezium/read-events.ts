@@ -176,7 +176,7 @@ export function readEvents(
 
   return {
     header: records.header,
-    valueFormat: { decimalMark: '.', timeZone },
+    valueFormat: { decimalMark: '.', hasTypedNumbers: true, timeZone, formats: options.formats },
     dialect: 'debezium',
     detectsCutRecords: true,
     batches: batches(),

@@ -1,4 +1,5 @@
-import { isTimeZone } from '@red/core/internal';
+import type { ColumnFormat } from '@red/core';
+import { columnFormatsSchema, dateOrderPattern, isTimeZone, type ValueFormat } from '@red/core/internal';
 import { z } from 'zod';
 
 /** The options of every file source. */
@@ -7,6 +8,8 @@ export interface FileOptions {
   readonly dateFormat?: string | undefined;
   /** The zone of times without an offset. Unset, the table's. */
   readonly timeZone?: string | undefined;
+  /** How single columns are written, by their name in the file or in the table. Only a load applies them. */
+  readonly formats?: Readonly<Record<string, ColumnFormat>> | undefined;
   /** Unset, true for a name that ends in `.gz`. */
   readonly gzip?: boolean | undefined;
   /** The limit on a file's unpacked size. 32 GiB unless set, or 1 GiB for a workbook. */
@@ -28,17 +31,28 @@ export interface TextFileOptions extends ValueFormatOptions {
   readonly encoding?: string | undefined;
 }
 
+/** What a file's options say about its values. */
+export function valueFormatOf({
+  decimalMark,
+  dateFormat,
+  timeZone,
+  formats,
+}: ValueFormatOptions): ValueFormat {
+  return { decimalMark, dateFormat, timeZone, formats };
+}
+
 export const byteLimit = z.number().positive();
 
 export const fileOptionsShape = {
   dateFormat: z
     .string()
     .regex(
-      /^(?:(?:D+\W*M+|M+\W*D+)\W*Y{4}|Y{4}\W*M+\W*D+)$/i,
-      'expected DD/MM/YYYY, MM/DD/YYYY or YYYY-MM-DD, with any separator and without a time',
+      dateOrderPattern,
+      "expected DD/MM/YYYY, MM/DD/YYYY or YYYY-MM-DD, with any separator and without a time; a column's format takes other patterns",
     )
     .optional(),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
+  formats: columnFormatsSchema.optional(),
   gzip: z.boolean().optional(),
   maxDecompressedBytes: byteLimit.default(32 * 2 ** 30),
   fileName: z.string().min(1).optional(),

@@ -64,6 +64,10 @@ export async function openArrayParser(
   };
   parser.onValue = ({ value, parent }) => {
     if (!Array.isArray(parent)) throw noArray();
+    if (value === null) {
+      [pendingBytes, pendingValues] = [0, 0];
+      return;
+    }
     if (!isRecord(value)) throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
     if (tokens.repeatsProperty(value)) {
       const { problem, advice } = repeatedProperty;

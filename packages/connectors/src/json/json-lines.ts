@@ -1,6 +1,7 @@
 import type { TextSource } from '@red/core';
 import { type Extract, parseJson, type SplitFields } from '@red/core/internal';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
+import { valueFormatOf } from '../files/file-options.js';
 import { openContent } from '../files/open-content.js';
 import { recordBatches } from '../files/record-batches.js';
 import { type JsonLinesOptions, jsonLinesOptionsSchema } from './json-options.js';
@@ -17,11 +18,11 @@ export function jsonLines(
   options: JsonLinesOptions = {},
 ): TextSource & AsyncIterable<JsonRow> {
   const file = fileWithOptions('jsonLines', input, jsonLinesOptionsSchema, options);
-  const { fileName, decimalMark, dateFormat, timeZone, nullMarker } = file;
+  const { fileName, nullMarker } = file;
 
   async function open(signal?: AbortSignal): Promise<Extract> {
     const content = openContent(file, signal);
-    const parser = new LineParser(fileName, { decimalMark, dateFormat, timeZone });
+    const parser = new LineParser(fileName, valueFormatOf(file));
     const fields: SplitFields = (text) => parser.values(text).map((value) => fieldValue(value, nullMarker));
     if (nullMarker === undefined) fields.finder = () => parser.finder();
     return {

@@ -1,6 +1,7 @@
 import type { ObjectSource } from '@red/core';
 import type { ValueFormat } from '@red/core/internal';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
+import { valueFormatOf } from '../files/file-options.js';
 import { filePartOf } from '../files/file-part.js';
 import { chunksOf, openContent } from '../files/open-content.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
@@ -15,7 +16,7 @@ import { fieldValue, type JsonRow } from './json-record.js';
  */
 export function json(input: FileInput, options: JsonOptions = {}): ObjectSource & AsyncIterable<JsonRow> {
   const file = fileWithOptions('json', input, jsonOptionsSchema, options);
-  const { fileName, dateFormat, timeZone, nullMarker } = file;
+  const { fileName, nullMarker } = file;
   let decimalMark: ValueFormat['decimalMark'] = file.decimalMark;
   let checksum = '';
 
@@ -33,7 +34,7 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
     filePart: filePartOf(file),
     // A getter, because the decimal mark is known only after the last record.
     get valueFormat(): ValueFormat {
-      return { decimalMark, dateFormat, timeZone };
+      return { ...valueFormatOf(file), decimalMark };
     },
     checksum: () => checksum,
     async *[Symbol.asyncIterator](): AsyncGenerator<JsonRow> {

@@ -12,6 +12,7 @@ import { notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import type { FoundRecords } from '../files/record-batches.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
+import { pickRecords } from '../layout/pick-records.js';
 import { findLines } from './find-lines.js';
 import { FlatLinePattern } from './flat-line-pattern.js';
 import { brokenJsonAdvice, isRecord, repeatedProperty } from './json-record.js';
@@ -29,12 +30,18 @@ export class LineParser {
     readonly valueFormat: { -readonly [Key in keyof ValueFormat]: ValueFormat[Key] },
   ) {}
 
-  /** Finds the lines of a chunk that are not blank. `text` is `bytes` decoded as Latin-1. */
+  /** Finds the lines of a chunk that are neither blank nor `null`. `text` is `bytes` decoded as Latin-1. */
   findRecords(chunk: Chunk, text: string, line: number): FoundRecords {
-    return findLines(chunk, text, line, this.fileName, (start, end, at) => {
-      if (!this.#firstLinePattern?.matches(text, start, end))
-        this.#check(chunk.bytes.toString('utf8', start, end), at);
+    const nullLines = new Set<number>();
+    const found = findLines(chunk, text, line, this.fileName, (start, end, at) => {
+      if (this.#firstLinePattern?.matches(text, start, end)) return;
+      const json = chunk.bytes.toString('utf8', start, end);
+      if (/^null[ \t]*$/.test(json)) nullLines.add(at);
+      else this.#check(json, at);
     });
+    if (nullLines.size === 0) return found;
+    const { batch } = found;
+    return { ...found, batch: pickRecords(batch, (index) => !nullLines.has(batch.lines[index] as number)) };
   }
 
   #check(json: string, line: number): void {

@@ -1,3 +1,6 @@
+import { joinHeaderRows } from './header-rows.js';
+import type { LayoutOptions } from './layout-options.js';
+
 /** A row near the top of a file or sheet. */
 export interface TopRow {
   /** The row's position in a file, or its number in a sheet. */
@@ -30,14 +33,26 @@ export interface ExpectedColumns {
   isKnownName(name: string): boolean;
   /** With `false`, no value is read as a number, so the decimal mark does not matter. */
   readonly readsNumbers?: boolean;
+  /** True if the table's column for this field declares its own decimal mark. */
+  hasDecimalMark?(name: string): boolean;
 }
 
 /** Chooses a sample and its header row: by the table's column names if they are found, else by the rows' widths. */
 export function chooseHeader<Each extends Sample>(
   samples: readonly Each[],
-  mayHaveTitles: boolean,
+  { skipLines, headerRows = 1 }: LayoutOptions,
   expected: ExpectedColumns | undefined,
 ): HeaderChoice<Each> | undefined {
+  const mayHaveTitles = skipLines === undefined;
+  if (headerRows > 1) {
+    const joined = samples.map((each) => {
+      const top = mayHaveTitles
+        ? each.rows.findIndex((row) => row.width > 1 && !/^#[ #]/.test(row.cells[0] ?? ''))
+        : 0;
+      return { ...each, rows: joinHeaderRows(each.rows.slice(Math.max(top, 0)), headerRows, expected) };
+    });
+    return chooseHeader(joined, { skipLines: 0 }, expected);
+  }
   const candidates = mayHaveTitles
     ? samples
     : samples.map((each) => ({ ...each, rows: each.rows.slice(0, 1) }));
@@ -59,7 +74,8 @@ export function chooseByNames<Each extends Sample>(
 
   // Rows above the header are titles if they are narrower than it. Otherwise they may be records.
   const { rows, header, score } = best;
-  if (rows.every((row) => row.start >= header.start || row.width < header.width)) return best;
+  const isTitle = (row: TopRow): boolean => row.width < header.width || startsWithHash(row);
+  if (rows.every((row) => row.start >= header.start || isTitle(row))) return best;
   // If at most half of its cells are known names, the row is probably a record that has such a value.
   return score * 2 > header.width ? { ...best, ambiguity: 'rows above' } : undefined;
 }
@@ -71,7 +87,8 @@ function chooseByShape<Each extends Sample>(
 ): HeaderChoice<Each> | undefined {
   const [best, second] = samples
     .flatMap((sample) => {
-      const header = (mayHaveTitles && rowBelowTitles(sample.rows)) || sample.rows[0];
+      const rows = mayHaveTitles ? belowComments(sample.rows) : sample.rows;
+      const header = (mayHaveTitles && rowBelowTitles(rows)) || rows[0];
       if (!header) return [];
       const fits = header.cells.length > 1 && !header.broken;
       return { ...sample, header, score: fits ? countRows(sample, header.cells.length) : 0 };
@@ -80,6 +97,25 @@ function chooseByShape<Each extends Sample>(
   if (!best) return undefined;
   const tie = best.score > 0 && best.score === second?.score && best.header.width === second.header.width;
   return tie ? { ...best, ambiguity: 'delimiter' } : best;
+}
+
+const startsWithHash = ({ cells }: TopRow): boolean => cells[0]?.startsWith('#') ?? false;
+
+/** The header itself may begin with `#`, as in `#id,name`, or in `# x,y` above rows of numbers. */
+function belowComments(rows: readonly TopRow[]): readonly TopRow[] {
+  const index = rows.findIndex((row) => !startsWithHash(row));
+  const first = rows[index];
+  if (!first || index === 0) return rows;
+  const hasNames = first.cells.slice(0, first.width).every((cell) => /\p{L}/u.test(cell));
+  const isComment = ({ cells, width }: TopRow): boolean =>
+    /^#(?:[ #]|$)/.test(cells[0] ?? '') && (cells[0] !== '#' || width === 1);
+  const header = rows
+    .slice(0, index)
+    .findIndex(
+      (row) =>
+        row.cells.length === first.cells.length && row.width >= first.width && !(hasNames && isComment(row)),
+    );
+  return rows.slice(header < 0 ? index : header);
 }
 
 export function countRows({ rows }: Sample, cells: number): number {

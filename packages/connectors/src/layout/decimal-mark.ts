@@ -3,12 +3,15 @@ import {
   type ByteBlock,
   type Extract,
   type FieldFinder,
+  foldName,
   indexOfEither,
   remedy,
   type SplitFields,
   type ValueFormat,
 } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
+import type { FileOptions } from '../files/file-options.js';
+import type { ExpectedColumns } from './choose-header.js';
 
 /** The decimal mark is detected in this many records at the top of a file. */
 export const sampleRecords = 1000;
@@ -63,10 +66,13 @@ export function detectDecimalMark(
   { header, fields }: Pick<Extract, 'header' | 'fields'>,
   delimiter: string,
   fileName: string | undefined,
+  isDeclared: (column: number) => boolean = () => false,
 ): Pick<ValueFormat, 'decimalMark'> & Pick<Extract, 'fields'> {
   // A file with semicolons usually has decimal commas, but not always. So it has no default mark.
   const pointIsDefault = delimiter !== ';';
-  const columns = hintsByColumn(header.length, (column) => sample.map(({ cells }) => cells[column]));
+  const columns = hintsByColumn(header.length, (column) => sample.map(({ cells }) => cells[column])).filter(
+    ({ column }) => !isDeclared(column),
+  );
   const decimalMark = markOf(columns, pointIsDefault);
   if (decimalMark === 'unknown') return { decimalMark, fields };
 
@@ -124,6 +130,21 @@ function checkingFinder(
     return true;
   }
   return { ...finder, find };
+}
+
+/** Whether the source or the table declares a column's mark. Its numbers then say nothing about the others. */
+export function declaredMarks(
+  header: readonly string[],
+  { formats = {} }: FileOptions,
+  expected: ExpectedColumns | undefined,
+): (column: number) => boolean {
+  const names = new Set(
+    Object.keys(formats)
+      .filter((name) => formats[name]?.decimalMark)
+      .map(foldName),
+  );
+  const declared = header.map((name) => names.has(foldName(name)) || expected?.hasDecimalMark?.(name));
+  return (column) => declared[column] === true;
 }
 
 /** The hints of each column that may hold numbers. */

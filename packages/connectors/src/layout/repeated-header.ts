@@ -1,8 +1,9 @@
 import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import type { FileOptions } from '../files/file-options.js';
-import { nameOf } from './check-header.js';
+import { nameOf, numberRepeats } from './check-header.js';
 import type { LayoutOptions } from './layout-options.js';
+import { pickRecords } from './pick-records.js';
 
 /**
  * The batches without the rows that repeat the header, as in files that were concatenated. The same names in
@@ -10,7 +11,7 @@ import type { LayoutOptions } from './layout-options.js';
  */
 export async function* withoutRepeatedHeaders(
   { header, batches, fields }: Pick<Extract, 'header' | 'batches' | 'fields'>,
-  { header: givenHeader, fileName }: LayoutOptions & FileOptions,
+  { header: givenHeader, fileName, repeatedNames }: LayoutOptions & FileOptions,
 ): AsyncGenerator<RecordBatch> {
   // In a file with one column, a value can be equal to the column's name.
   if (givenHeader || header.length < 2) return yield* batches;
@@ -18,13 +19,15 @@ export async function* withoutRepeatedHeaders(
   // The part of each name that quoting cannot change, longest first. To search for these is much faster than to split rows.
   const needles = header
     .filter((name, column) => name !== nameOf('', column))
+    .map((name) => (repeatedNames ? name.replace(/ \d+$/, '') : name))
     .map((name) => Buffer.from(/^[^"\\\p{Cc}]*/u.exec(name)?.[0] ?? ''))
     .sort((left, right) => right.length - left.length);
 
   function isHeader(record: Buffer, line: number | undefined): boolean {
     if (!needles.every((needle) => record.includes(needle))) return false;
     const values = fields(record.toString().replace(/^\uFEFF/, ''));
-    const names = values.map((value, column) => nameOf(String(value ?? ''), column));
+    const given = values.map((value, column) => nameOf(String(value ?? ''), column));
+    const names = repeatedNames ? numberRepeats(given) : given;
     if (JSON.stringify(names.toSorted()) !== sorted) return false;
     if (names.every((name, column) => name === header[column])) return true;
     const problem = 'the header comes again with its columns in another order';
@@ -43,9 +46,7 @@ export async function* withoutRepeatedHeaders(
         if (found < end && isHeader(bytes.subarray(start, end), lines[index])) repeats.add(index);
       }
     }
-    const kept = (all: readonly number[]): number[] => all.filter((_, index) => !repeats.has(index));
     if (repeats.size === 0) yield batch;
-    else if (repeats.size < starts.length)
-      yield { bytes, starts: kept(starts), ends: kept(ends), lines: kept(lines) };
+    else if (repeats.size < starts.length) yield pickRecords(batch, (index) => !repeats.has(index));
   }
 }

@@ -80,7 +80,7 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
     label,
     identity: [identity, relation, selected],
     snapshotKey: server,
-    valueFormat: { decimalMark: '.' },
+    valueFormat: { decimalMark: '.', hasTypedNumbers: true },
     batches,
     describe: table && ((signal) => describeMysqlTable(target, table, signal)),
     failure: (error) => mysqlFailure(label, error),

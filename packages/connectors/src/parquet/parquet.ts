@@ -20,7 +20,12 @@ export function parquet(
   let checksum = '';
   return {
     fileName: file.fileName,
-    valueFormat: { dateFormat: file.dateFormat, timeZone: file.timeZone },
+    valueFormat: {
+      dateFormat: file.dateFormat,
+      timeZone: file.timeZone,
+      formats: file.formats,
+      hasTypedNumbers: true,
+    },
     header: () => header,
     checksum: () => checksum,
     ...batchedRows(async function* () {

@@ -46,7 +46,7 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): RowSou
     label,
     identity: [serverOf(target), query],
     snapshotKey: databaseOf(target),
-    valueFormat: { decimalMark: '.' },
+    valueFormat: { decimalMark: '.', hasTypedNumbers: true },
     batches: (context) =>
       fetchRows(target, { label, query, cursorColumn: cursor?.column, acceptRowSecurity }, context),
     describe: table && ((signal) => describeRelation(target, relation, signal)),

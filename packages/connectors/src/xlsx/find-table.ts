@@ -9,6 +9,7 @@ import {
   maxTopRows,
   type TopRow,
 } from '../layout/choose-header.js';
+import { joinHeaderRows } from '../layout/header-rows.js';
 import type { Sheet } from './open-workbook.js';
 import { isBlank, type SheetRow } from './read-sheet.js';
 import type { XlsxOptions } from './xlsx-options.js';
@@ -31,10 +32,10 @@ export async function findTable(
   options: XlsxOptions,
   expected: ExpectedColumns | undefined,
 ): Promise<SheetTable> {
-  const { fileName, skipLines } = options;
+  const { fileName, headerRows = 1 } = options;
   const candidate = await chooseSheet(sheets, options, expected);
   const { all = [] } = candidate ?? {};
-  const choice = candidate && !options.header && chooseHeader([candidate], skipLines === undefined, expected);
+  const choice = candidate && !options.header && chooseHeader([candidate], options, expected);
   if (!choice) {
     checkNames(options.header ?? [], { fileName }, expected);
     return { header: options.header ?? [], margin: marginOf(all), records: all };
@@ -42,8 +43,10 @@ export async function findTable(
   const line = choice.header.start;
   const table = all.filter((row) => row.line >= line);
   const margin = marginOf(table);
-  const named = { ...choice, header: topRow(table[0] as SheetRow, margin, 0, false) };
-  return { header: headerNames(named, { fileName, line }, expected), margin, records: table.slice(1) };
+  const top = table.slice(0, headerRows).map((row) => topRow(row, margin, 0, choice.header.afterBlank));
+  const [header] = headerRows > 1 ? joinHeaderRows(top, headerRows, expected) : top;
+  const names = headerNames({ ...choice, header: header as TopRow }, { fileName, line }, expected, options);
+  return { header: names, margin, records: table.slice(headerRows) };
 }
 
 async function chooseSheet(

@@ -1,4 +1,4 @@
-import { dayText, timeText } from '@red/core/internal';
+import { serialText, timeText } from '@red/core/internal';
 
 /** Converts a cell's number by its format: 46082 as a date is `2026-03-01`, and 7 under `000` is `007`. */
 export type NumberFormat = (value: number) => string | number;
@@ -28,27 +28,11 @@ export function numberFormat(
   if (symbols.includes('[')) return (value) => (value < 0 ? value : duration(value));
   if (!/[ymdhs]/i.test(symbols)) return undefined;
   const showsDay = /[yd]|mmm/i.test(symbols);
-  return (value) => (!showsDay && value >= 0 && value < 1 ? duration(value) : wallClock(value, from1904));
+  return (value) => (!showsDay && value >= 0 && value < 1 ? duration(value) : serialText(value, from1904));
 }
 
 function duration(days: number): string {
   const milliseconds = Math.round(days * dayMilliseconds);
   const hours = String(Math.floor(milliseconds / 3_600_000)).padStart(2, '0');
   return hours + timeText(milliseconds % 3_600_000, 3).slice(2);
-}
-
-/** A date or a time, without a zone. Spreadsheets keep time to the millisecond. */
-function wallClock(serial: number, from1904: boolean): string {
-  const milliseconds = Math.round(serial * dayMilliseconds);
-  const day = Math.floor(milliseconds / dayMilliseconds);
-  const time = milliseconds - day * dayMilliseconds;
-  const date = from1904 ? dayText(day - 24_107) : dayOf1900(day);
-  return time === 0 ? date : `${date}T${timeText(time, 3)}`;
-}
-
-/** Excel counts two days that do not exist, which a load rejects. Negative days come from other programs. */
-function dayOf1900(day: number): string {
-  if (day === 0) return '1900-01-00';
-  if (day === 60) return '1900-02-29';
-  return dayText(day - (day > 0 && day < 60 ? 25_568 : 25_569));
 }

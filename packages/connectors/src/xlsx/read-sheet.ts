@@ -1,5 +1,6 @@
 import { fileError } from '../files/file-error.js';
 import { type Calculation, isCalculated } from './calculation.js';
+import { isoCell } from './iso-cell.js';
 import type { NumberFormat } from './number-formats.js';
 import { isTrue, RichText, unescaped, type XmlListener } from './read-xml.js';
 
@@ -60,7 +61,7 @@ export async function readSheet(
     if (type === 'str') return unescaped(text);
     if (type === 'e') return { '#error': text };
     if (type === 'b') return isTrue(text);
-    if (type === 'd') return text;
+    if (type === 'd') return isoCell(text);
     const number = Number(text);
     const result = type === 's' ? strings[number] : (formats[style]?.(number) ?? number);
     if (result === undefined || !Number.isFinite(number))

@@ -2,9 +2,10 @@ import { RedError } from '@red/core';
 import { type Extract, limits, type RecordBatch } from '@red/core/internal';
 import { DamagedData, fileError } from '../files/file-error.js';
 import { chunkBytes } from '../files/file-input.js';
+import { valueFormatOf } from '../files/file-options.js';
 import { type ContentFile, wholeContent } from '../files/open-content.js';
 import type { ExpectedColumns } from '../layout/choose-header.js';
-import { hintsByColumn, markOf } from '../layout/decimal-mark.js';
+import { declaredMarks, hintsByColumn, markOf } from '../layout/decimal-mark.js';
 import { withoutFooter } from '../layout/footer.js';
 import { withoutRepeatedHeaders } from '../layout/repeated-header.js';
 import { findTable, type SheetTable } from './find-table.js';
@@ -18,7 +19,7 @@ export async function sheetExtract(
   signal: AbortSignal | undefined,
   expected: ExpectedColumns | undefined,
 ): Promise<Extract> {
-  const { fileName, decimalMark, dateFormat, timeZone } = file;
+  const { fileName, decimalMark } = file;
   const { bytes, checksum } = await wholeContent(file, signal);
   const table = await openWorkbook(bytes, file, signal)
     .then((sheets) => findTable(sheets, file, expected))
@@ -31,14 +32,17 @@ export async function sheetExtract(
       throw fileError('INVALID_XLSX', { fileName }, problem, advice, error);
     });
   const { header, margin, records } = table;
-  const hints = hintsByColumn(header.length, (column) => records.map(({ cells }) => cells[margin + column]));
+  const isDeclared = declaredMarks(header, file, expected);
+  const hints = hintsByColumn(header.length, (column) =>
+    isDeclared(column) ? [] : records.map(({ cells }) => cells[margin + column]),
+  );
   const fields = (record: string): unknown[] => JSON.parse(record);
   const batches = withoutRepeatedHeaders({ header, batches: rowBatches(table, file), fields }, file);
   return {
     header,
-    valueFormat: { decimalMark: decimalMark ?? markOf(hints, true), dateFormat, timeZone },
+    valueFormat: { ...valueFormatOf(file), decimalMark: decimalMark ?? markOf(hints, true) },
     dialect: 'xlsx',
-    batches: withoutFooter(batches, fields, file),
+    batches: withoutFooter(batches, fields, { ...file, header }),
     fields,
     checksum: () => checksum,
     close: async () => {},

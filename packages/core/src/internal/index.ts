@@ -111,8 +111,18 @@ export {
   zoneOfUtcTimestamp,
 } from '../values/canonical.js';
 export { type Codec, codecs, compareText } from '../values/codecs.js';
+export {
+  type ColumnFormats,
+  columnFormatSchema,
+  columnFormatsSchema,
+  formatTypeProblem,
+  typeOfFormat,
+} from '../values/column-format.js';
 export { CsvWriter } from '../values/csv-writer.js';
 export { cutNesting } from '../values/cut-nesting.js';
+export { type DateOrder, isUnsettledDateOrder, orderHintOf, withHint } from '../values/date-order.js';
+export { dateOrderPattern } from '../values/date-pattern.js';
+export { withColumnFormat } from '../values/field-format.js';
 export { decodeField, decodeFields, encodeField, nullField } from '../values/fields.js';
 export {
   type FieldFinder,
@@ -126,7 +136,7 @@ export { canonicalJson, parseJson } from '../values/json.js';
 export type { ParseError } from '../values/parse-error.js';
 export { readValue } from '../values/read-value.js';
 export { countProperties, repeatsProperty } from '../values/repeated-property.js';
-export { dateText, dayText, timestampText, timeText } from '../values/time-text.js';
+export { dateText, dayText, serialText, timestampText, timeText } from '../values/time-text.js';
 export { dayInZone, instantOfWallClock, isTimeZone } from '../values/time-zone.js';
 export {
   millisecondsOfTimestamp,
