@@ -186,6 +186,50 @@ const cases = {
     columns: { v: { type: 'text', optional: true } },
     rows: [{ id: '1' }],
   }),
+  'option comment': loadCase({ content: `${plain}# a remark\n`, flags: '--comment', chosen: '#' }),
+  'option escape': loadCase({
+    content: 'id,v\n1,"a^"b"\n',
+    flags: '--escape',
+    chosen: '^',
+    rows: [{ v: 'a"b' }],
+  }),
+  'option headerRows': loadCase({
+    content: 'id,w,\n,x,v\n1,b,a\n',
+    columns: { x: 'text' },
+    flags: '--header-rows 2',
+  }),
+  'option notesAndTotals': loadCase({
+    content: `id,v\nSubtotal,0\n1,a\n`,
+    flags: '--notes-and-totals skip',
+  }),
+  'option quote': loadCase({ content: 'id\tv\n1\t"a" b\n', flags: '--no-quote', rows: [{ v: '"a" b' }] }),
+  'option repeatedNames': loadCase({
+    content: 'id,v,v\n1,a,b\n',
+    columns: { 'v 2': 'text' },
+    flags: '--repeated-names number',
+  }),
+  columnFormat: {
+    async library(find) {
+      const [db, priced] = [inMemory(), tableWith({ v: 'numeric' })];
+      const { id: run } = await historise(db, priced, csv(Buffer.from('id,v\n1,£5\n2,6\n')));
+      const { name } = find((await rejects(db, priced))[0]);
+      await replayRejects(db, priced, { run, formats: { v: { [name]: '£' } } });
+      expect((await read(db, priced))[0]).toEqual({ id: '1', v: '5' });
+    },
+    async command() {
+      const { done, json, database } = shell({
+        'a.csv': 'id,v\n1,£5\n2,6\n',
+        'b.csv': 'id,v\n1,£7\n2,8 GBP\n',
+      });
+      await applyTable(database, tableWith({ v: 'numeric' }));
+      const { id } = await json('load a.csv --table t');
+      expect((await done('rejects')).stdout).toContain('set --column-format COLUMN.unit');
+      await done(`replay ${id} --column-format v.unit=£`);
+      expect(await json('show t')).toMatchObject([{ v: '5' }, { v: '6' }]);
+      await done('load b.csv --table t --column-format v.unit=£ --column-format v.unit=GBP');
+      expect(await json('show t')).toMatchObject([{ v: '7' }, { v: '8' }]);
+    },
+  },
   'option delimiter': loadCase({
     content: 'id;v\n"1";a\n',
     given: [{ delimiter: ',' }, '--delimiter ,'],

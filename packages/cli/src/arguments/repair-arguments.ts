@@ -1,4 +1,5 @@
 import { assignments, list, wholeNumber } from '../flag-values.js';
+import { ColumnFormatOption } from './column-format-option.js';
 import type { RedCommand } from './red-command.js';
 
 export function declareRepairs(program: RedCommand): void {
@@ -11,6 +12,7 @@ export function declareRepairs(program: RedCommand): void {
     .option('--set <field=value>', 'with --line, give a field this value; repeat it for more', assignments)
     .option('--unset <fields>', 'with --line, leave out surplus fields, such as #5', list)
     .option('--null-marker <text>', 'the text that stands for NULL in --set')
+    .addOption(new ColumnFormatOption())
     .exclusive('--discard', 'give them up, and load nothing', ['set', 'unset'])
     .userOption()
     .formatOption()

@@ -1,5 +1,5 @@
 import { foldName } from '@red/core/internal';
-import { type Reject, replayRejects } from '@red/historisation';
+import { type Reject, type ReplayOptions, replayRejects } from '@red/historisation';
 import type { Assignment } from '../flag-values.js';
 import { loadListing } from '../output/describe-runs.js';
 import { describeCounts, describeNames } from '../output/describe-values.js';
@@ -13,6 +13,7 @@ interface ReplayFlags {
   readonly set?: readonly Assignment[];
   readonly unset?: readonly string[];
   readonly nullMarker?: string;
+  readonly formats?: ReplayOptions['formats'];
   readonly discard?: boolean;
 }
 
@@ -29,6 +30,7 @@ export async function replay(session: Session, flags: ReplayFlags, id: string): 
       if (flags.line !== undefined && line !== flags.line) return undefined;
       return flags.discard ? 'discard' : fixedFields(fields, flags);
     },
+    formats: flags.formats,
     user: session.user,
     signal: session.signal,
   });

@@ -52,7 +52,7 @@ export class ColumnReader {
   constructor(
     readonly column: StoredColumn,
     { inKey, place, expected, quotesCheck = false, storedAs }: ColumnRole,
-    private readonly valueFormat: ValueFormat,
+    readonly valueFormat: ValueFormat,
     private readonly translate: Translate,
   ) {
     this.inKey = inKey;
@@ -62,7 +62,13 @@ export class ColumnReader {
     this.expected = expected;
     const { type } = storedAs?.column ?? column;
     this.mayNeedEscapes = type === 'text' || type === 'json';
-    this.takesAnyText = column.type === 'text' && type === 'text' && !inKey && !column.codes && !column.check;
+    this.takesAnyText =
+      column.type === 'text' &&
+      type === 'text' &&
+      !inKey &&
+      !column.codes &&
+      !column.check &&
+      !valueFormat.readDeclared;
   }
 
   /** Gives the encoded field. `isPlain` is the result of `isPlainText` for the record. */

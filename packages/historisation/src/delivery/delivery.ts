@@ -16,6 +16,8 @@ export interface DeliveryExtract extends Extract {
   readonly finder?: SplitFields['finder'] | undefined;
   /** True if the records of a key are in one batch, as a rule. */
   readonly groupedByKey?: boolean | undefined;
+  /** True if the `dateOrders` of its `valueFormat` are those of its first records only. */
+  readonly hasSampledOrders?: boolean;
   /** Set where the records are not as delivered, because they were objects or were transformed. */
   readonly original?: (text: string) => Delivered;
   /** A faster way to the `record` of `original`, from a record that is still bytes. */

@@ -1,5 +1,6 @@
-import { nullField, type ValueFormat } from '@red/core/internal';
+import { nullField } from '@red/core/internal';
 import { mentionOf } from '../model/privacy/mentions.js';
+import type { FieldFormats } from '../model/table/field-formats.js';
 import type { RowLayout } from '../model/table/row-layout.js';
 import { parentKeyReader } from '../model/table/row-layout.js';
 import { ColumnReader } from './column-reader.js';
@@ -13,7 +14,7 @@ export class MentionReader {
   readonly #readers: readonly (ColumnReader | undefined)[];
 
   /** `places` has each stored column's position among the fields. */
-  constructor(layout: RowLayout, places: readonly number[], valueFormat: ValueFormat) {
+  constructor(layout: RowLayout, places: readonly number[], formatAt: FieldFormats) {
     const { columns, key, references } = layout.table;
     const wanted = new Set([...key, ...references.flatMap((reference) => reference.columns)]);
     this.#layout = layout;
@@ -24,7 +25,7 @@ export class MentionReader {
       const role = { inKey: false, place: places[position] ?? -1, expected: false };
       const unchecked = { ...column, check: undefined, codes: undefined };
       return wanted.has(column.name)
-        ? new ColumnReader(unchecked, role, valueFormat, () => undefined)
+        ? new ColumnReader(unchecked, role, formatAt(role.place), () => undefined)
         : undefined;
     });
   }

@@ -21,6 +21,7 @@ export interface ReceiveOptions extends TransformOptions {
   readonly transform: Transform | undefined;
   isKnownName(name: string): boolean;
   readonly readsNumbers: boolean;
+  hasDecimalMark(name: string): boolean;
   readonly tableName: string;
   readonly load?: ChangeLogLoad;
   onRecords(records: number, bytes: number): void;

@@ -1,5 +1,12 @@
-import { type Database, RedError, type Table } from '@red/core';
-import { type Advice, advise, callbackOption, checkInput, signalOption } from '@red/core/internal';
+import { type ColumnFormat, type Database, RedError, type Table } from '@red/core';
+import {
+  type Advice,
+  advise,
+  callbackOption,
+  checkInput,
+  columnFormatsSchema,
+  signalOption,
+} from '@red/core/internal';
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
 import { storedRejects } from '../history/stored-rejects.js';
@@ -7,6 +14,7 @@ import type { LoadResult } from '../load/finish/end-run.js';
 import { runLoads } from '../load/load.js';
 import { type LoadPlan, planLoad } from '../load/plan/load-plan.js';
 import type { RejectRecord } from '../model/records/records.js';
+import { mergeFormats } from '../model/table/field-formats.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
 import { type Reject, showReject } from '../read/rejects.js';
 import { withTable } from '../read/with-table.js';
@@ -27,6 +35,8 @@ export interface ReplayOptions {
   readonly transform?: Transform | undefined;
   /** The definitions of the run's child tables. Needed only for those that have checks in code. */
   readonly children?: readonly Table[] | undefined;
+  /** Formats by column, on top of those that the run's source declared. */
+  readonly formats?: Readonly<Record<string, ColumnFormat>> | undefined;
   readonly force?: boolean | undefined;
   readonly user?: string | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -39,6 +49,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     fix: callbackOption,
     transform: callbackOption,
     children: z.array(z.looseObject({ name: z.string() })).optional(),
+    formats: columnFormatsSchema.optional(),
     force: z.boolean().optional(),
     user: z.string().optional(),
     signal: signalOption,
@@ -52,20 +63,16 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       open: (await storedRejects(scope, run)).filter(({ replayedBy }) => replayedBy === undefined),
     }))) ?? {};
   if (!record?.reading || record.reversedBy) return discardRejects(db, table, options, open);
-  const {
-    header,
-    spelling: valueFormat,
-    transformed,
-    partial,
-    dateColumn,
-    sequenceColumn,
-    deleted,
-  } = record.reading;
+  const { header, spelling, transformed, partial, dateColumn, sequenceColumn, deleted } = record.reading;
   const time = new BusinessTime(table);
   const listed = open.map((stored) => showReject(stored, time));
   if (transformed && !transform && listed.some(({ origin }) => !origin))
     throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
 
+  const valueFormat = {
+    ...spelling,
+    formats: mergeFormats(table, record, spelling.formats, options.formats),
+  };
   const completesFull = record.mode === 'full' || record.reading.completesFull === true;
   const children = await ReplayedChildren.find(
     db,

@@ -9,7 +9,7 @@ import { bytesOf, CarriedRecords } from './carried-records.js';
 // has the value under the same key. It does not if the key has changed, or if the record that brought the value was
 // rejected, alone or with the last state of its transaction. In those cases the value is filled in here.
 
-export const valueFormat = { decimalMark: '.' } as const;
+export const valueFormat = { decimalMark: '.', hasTypedNumbers: true } as const;
 
 /** Old rows and rejects are fetched for so many changes at a time, as their sizes allow. */
 const slices = { first: 4, max: 1024, maxMoves: 64, bytes: 4 * 1024 * 1024 };

@@ -10,7 +10,6 @@ import {
   fieldKinds,
   nullField,
   type ParseError,
-  type ValueFormat,
   zoneOfUtcTimestamp,
 } from '@red/core/internal';
 import type { ByteList } from '../../delivery/byte-list.js';
@@ -55,20 +54,21 @@ export class ColumnCopier {
   constructor(
     private readonly reader: ColumnReader,
     { found, frame }: FieldFinder,
-    valueFormat: ValueFormat,
     private readonly maxDates: number,
   ) {
-    const { type, codes } = reader.column;
+    const { valueFormat } = reader;
+    const { type } = reader.column;
+    const isAsWritten = !reader.column.codes && !valueFormat.readDeclared;
     this.place = reader.place;
     this.inKey = reader.inKey;
     this.delimiter = frame?.delimiter.charCodeAt(0) ?? quote;
     this.found = found;
     this.dates = type === 'date' ? new Map() : undefined;
-    this.isText = !codes && type === 'text';
-    this.isTimestamp = !codes && type === 'timestamp';
+    this.isText = isAsWritten && type === 'text';
+    this.isTimestamp = isAsWritten && type === 'timestamp';
     this.isInUtc = (valueFormat.timeZone ?? 'UTC') === 'UTC';
-    this.stringTest = codes ? undefined : canonicalTest(type, valueFormat);
-    this.literalTest = codes ? undefined : canonicalTest(type, 'json');
+    this.stringTest = isAsWritten ? canonicalTest(type, valueFormat) : undefined;
+    this.literalTest = isAsWritten ? canonicalTest(type, 'json') : undefined;
   }
 
   /** Appends the field of the record that was found last. Gives `not` where the record is to be rejected. */

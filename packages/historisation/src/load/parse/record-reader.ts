@@ -17,12 +17,14 @@ import type { RecordTemplate } from '../../model/records/record-template.js';
 import { rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import { statedColumns } from '../../model/table/column-names.js';
+import { type FieldFormats, fieldFormats } from '../../model/table/field-formats.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { lackingInReferences } from '../../model/table/split-reference.js';
 import type { StoredColumn } from '../../model/table/stored-table.js';
 import { datedStatement } from '../../model/timeline/dated-statement.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
+import { checkFormats } from '../plan/check-formats.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
 import type { ChangedRecords } from './changed-records.js';
@@ -35,7 +37,7 @@ import { safeRowBytes, widthCheck } from './row-width.js';
 /** Parses a record into a statement about its key, or into the problem for which it is rejected. */
 export class RecordReader {
   readonly match: HeaderMatch;
-  private readonly valueFormat: ValueFormat;
+  private readonly formatAt: FieldFormats;
   private readonly columns: readonly ColumnReader[];
   private readonly mentions: MentionReader;
   private readonly covered: Interval;
@@ -56,11 +58,13 @@ export class RecordReader {
   ) {
     const { inWriter: table, time } = layout;
     this.match = matchHeader(table, plan, extract.header);
-    this.valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
+    const { header, valueFormat, hasSampledOrders } = extract;
+    checkFormats(table, plan, header, valueFormat);
+    this.formatAt = fieldFormats(table, plan, header, valueFormat, hasSampledOrders);
     this.covered = time.covered(plan.date);
     const { expected, columns } = this.match;
     this.columns = this.columnReaders(translate);
-    this.mentions = new MentionReader(layout, columns, this.valueFormat);
+    this.mentions = new MentionReader(layout, columns, this.formatAt);
     this.missingColumns = table.columns
       .filter((_, i) => !plan.partial && expected[i] && columns[i] === -1)
       .map(({ name }) => name);
@@ -76,7 +80,6 @@ export class RecordReader {
         // A partial record that lacks a column is not copied.
         this.columnReaders(lookUp, this.stated),
         this.controlFields(lookUp),
-        this.valueFormat,
         safeRowBytes(this.layout.table),
       );
   }
@@ -212,7 +215,12 @@ export class RecordReader {
     const { date, sequence, deleted } = this.match;
     const readerOf = (type: ValueType, place: number): ColumnReader => {
       const column = { name: type, type, required: true } as StoredColumn;
-      return new ColumnReader(column, { inKey: false, place, expected: true }, this.valueFormat, translate);
+      return new ColumnReader(
+        column,
+        { inKey: false, place, expected: true },
+        this.formatAt(place),
+        translate,
+      );
     };
     return {
       dating: date < 0 ? [] : [readerOf(this.layout.table.businessTime, date), readerOf('numeric', sequence)],
@@ -231,7 +239,7 @@ export class RecordReader {
         place: columns[i] ?? -1,
         expected: expected[i] || alsoExpected.includes(column),
       };
-      return new ColumnReader(column, role, this.valueFormat, translate);
+      return new ColumnReader(column, role, this.formatAt(role.place), translate);
     });
   }
 
@@ -244,7 +252,7 @@ export class RecordReader {
   }
 
   private isDeleteMarker(field: unknown): boolean {
-    return isDeleteMarker(this.plan.deleted, field, this.valueFormat);
+    return isDeleteMarker(this.plan.deleted, field, this.formatAt(this.match.deleted));
   }
 
   private incoming(
@@ -273,7 +281,7 @@ export class RecordReader {
       ({ from, to } = validity);
     }
     if (match.sequence >= 0) {
-      const given = readSequence(fields[match.sequence], this.valueFormat);
+      const given = readSequence(fields[match.sequence], this.formatAt(match.sequence));
       if (typeof given !== 'string') return this.at(match.sequence, given ?? isEmpty);
       sequence = given;
     }
@@ -302,7 +310,7 @@ export class RecordReader {
 
   private start(fields: readonly unknown[], place: number): string | Problem {
     const { time } = this.layout;
-    const moment = time.read(fields[place], this.valueFormat);
+    const moment = time.read(fields[place], this.formatAt(place));
     if (moment === time.openEnd) return this.at(place, { code: 'INVALID_VALUE', reason: 'is the open end' });
     return typeof moment === 'string' ? moment : this.at(place, moment ?? isEmpty);
   }
@@ -314,9 +322,8 @@ export class RecordReader {
     if (typeof from !== 'string') return from;
     const end = fields[validTo];
     const inclusive = (this.plan.validity ?? table.validity)?.end === 'inclusive';
-    const to =
-      (inclusive ? time.readInclusiveEnd(end, this.valueFormat) : time.read(end, this.valueFormat)) ??
-      time.openEnd;
+    const format = this.formatAt(validTo);
+    const to = (inclusive ? time.readInclusiveEnd(end, format) : time.read(end, format)) ?? time.openEnd;
     if (typeof to !== 'string') return this.at(validTo, to);
     return from < to
       ? { from, to }

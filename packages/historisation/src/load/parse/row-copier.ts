@@ -7,7 +7,6 @@ import {
   fieldKinds,
   nullField,
   type RecordFrame,
-  type ValueFormat,
 } from '@red/core/internal';
 import { ByteList } from '../../delivery/byte-list.js';
 import type { ColumnReader } from '../../delivery/column-reader.js';
@@ -48,7 +47,6 @@ export class RowCopier {
     finder: FieldFinder,
     readers: readonly ColumnReader[],
     control: ControlFields,
-    valueFormat: ValueFormat,
     maxBytes: number,
   ) {
     this.#maxBytes = maxBytes;
@@ -56,7 +54,7 @@ export class RowCopier {
     this.#control = control;
     const dateColumns = [...readers, ...control.dating].filter(({ column }) => column.type === 'date').length;
     const copierOf = (reader: ColumnReader): ColumnCopier =>
-      new ColumnCopier(reader, finder, valueFormat, maxDates / dateColumns);
+      new ColumnCopier(reader, finder, maxDates / dateColumns);
     this.#columns = readers.map(copierOf);
     this.#dating = control.dating.map(copierOf);
     const places = readers.map(({ place }) => place);

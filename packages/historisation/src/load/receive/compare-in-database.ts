@@ -102,9 +102,9 @@ async function compare(
   const header = columns.map(({ name }) => name);
   if (nestedNames(table, plan, header).length > 0) return undefined;
   const places = matchHeader(table, plan, header).columns;
-  const fits = table.columns.every(({ type }, position) => {
+  const fits = table.columns.every(({ type, format }, position) => {
     const column = columns[places[position] as number];
-    return !column || isComparable(type, column, valueFormat.timeZone ?? table.timeZone);
+    return !column || (!format && isComparable(type, column, valueFormat.timeZone ?? table.timeZone));
   });
   if (!fits) return undefined;
 

@@ -1,10 +1,11 @@
 import type { Database, ObjectSource, TextSource } from '@red/core';
-import type { SharedConnections } from '@red/core/internal';
+import { foldName, type SharedConnections } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
 import { flattened } from '../../delivery/flattened.js';
 import { type ReceiveOptions, receiveDelivery, transformDelivery } from '../../delivery/receive-delivery.js';
 import type { SpoolMemory } from '../../delivery/spool.js';
 import { sizes } from '../../model/sizes.js';
+import { columnsByName } from '../../model/table/column-names.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { controlFields, knownNames } from '../plan/match-header.js';
 import { compareInDatabase } from './compare-in-database.js';
@@ -129,6 +130,8 @@ function receiveOptionsOf(
   memory: SpoolMemory,
 ): ReceiveOptions {
   const { table, transform, onProgress } = plan;
+  const byName = columnsByName(table, plan);
+  const marked = new Set(table.columns.filter(({ format }) => format?.decimalMark).map(({ name }) => name));
   return {
     signal,
     memory,
@@ -138,6 +141,7 @@ function receiveOptionsOf(
     transformedLines: plan.transformedLines,
     isKnownName: knownNames(table, plan),
     isPartial: plan.partial === true,
+    hasDecimalMark: (name) => marked.has(byName.get(foldName(name)) as string),
     readsNumbers:
       plan.sequenceColumn !== undefined ||
       table.columns.some(({ type }) => ['integer', 'bigint', 'numeric', 'double'].includes(type)),

@@ -1,9 +1,11 @@
 import { type Database, migrate, RedError } from '@red/core';
+import { isUnsettledDateOrder } from '@red/core/internal';
 import { codesFormat, type RunHandle } from '@red/registry';
 import type { Delivery, DeliveryExtract } from '../../delivery/delivery.js';
 import { registerReversals } from '../../reversal/reverse.js';
 import { historyFormat } from '../../store/postgres/history-format.js';
 import type { LoadPlan } from '../plan/load-plan.js';
+import { DateOrderFinder } from './date-orders.js';
 import type { OpenLoad } from './open-load.js';
 import { receiveLoads } from './receive-loads.js';
 
@@ -61,20 +63,24 @@ async function receiveOnce<Result>(
     Promise.allSettled(resources.splice(0).map((resource) => resource.close()));
   try {
     const received = await receiveLoads(db, plans, signal, (delivery) => deliveries.push(delivery));
+    const finders = received.map(({ delivery, plan }) => new DateOrderFinder(delivery, plan, signal));
     const openAll: OpenLoads = async (runs) => {
       await close(extracts);
       const open: OpenLoad[] = [];
-      for (const load of received) {
-        const extract = await load.delivery.open();
+      for (const [index, load] of received.entries()) {
+        const extract = await (finders[index] as DateOrderFinder).open();
         extracts.push(extract);
         open.push({ ...load, extract, run: runs[open.length] as RunHandle });
       }
       return open;
     };
-    return await work(
-      openAll,
-      received.slice(plans.length).map(({ plan }) => plan),
-    );
+    const added = received.slice(plans.length).map(({ plan }) => plan);
+    return await work(openAll, added).catch(async (error: unknown) => {
+      if (!isUnsettledDateOrder(error)) throw error;
+      await close(extracts);
+      for (const finder of finders) await finder.settle();
+      return work(openAll, added);
+    });
   } finally {
     await Promise.all([close(extracts), close(deliveries)]);
   }

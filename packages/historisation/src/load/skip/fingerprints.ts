@@ -22,7 +22,7 @@ import type { HashedBatch } from './hash-ahead.js';
 import { RowHasher } from './row-hasher.js';
 
 /** Raise it whenever a record's text could come to mean another row than before. */
-const readingRules = 1;
+const readingRules = 2;
 
 /** The buffer that these functions give holds the fingerprints of the records from `start` to `end`, until the next call. */
 interface LineFingerprints {

@@ -73,9 +73,11 @@ export class BusinessTime {
   readInclusiveEnd(value: unknown, valueFormat: ValueFormat): string | null | ParseError {
     const end = this.read(value, valueFormat);
     if (typeof end !== 'string' || end === this.openEnd) return end;
-    const day =
-      typeof value === 'string' && !value.includes(':') ? readValue('date', value, valueFormat) : null;
-    return typeof day === 'string' ? this.read(nextDay(day), valueFormat) : this.next(end);
+    const dayOf = (given: unknown): string | null | ParseError =>
+      typeof given === 'string' && !given.includes(':') ? readValue('date', given, plain) : null;
+    const { readDeclared, ...plain } = valueFormat;
+    const day = readDeclared ? readDeclared(value, dayOf) : dayOf(value);
+    return typeof day === 'string' ? this.read(nextDay(day), plain) : this.next(end);
   }
 
   /** A moment that a caller gave as an option. */

@@ -3,6 +3,7 @@ import { MentionReader } from '../../delivery/mention-reader.js';
 import { realignFields } from '../../delivery/realign-fields.js';
 import { replaceRejects } from '../../history/stored-rejects.js';
 import { placesInHeader } from '../../model/table/column-names.js';
+import { fieldFormats } from '../../model/table/field-formats.js';
 import { flatFieldsOf } from '../../model/table/nested-names.js';
 import { isPersonal } from '../../model/table/personal-columns.js';
 import { retypedColumns } from '../../model/table/retyped-columns.js';
@@ -70,7 +71,11 @@ async function updateMentions(tx: Transaction, layout: RowLayout, withOwnKey: bo
     const header = stored && reject.code === 'FIELD_COUNT' ? stored : [...given.keys()];
     const surplus = [...given.keys()].filter((name) => !header.includes(name));
     const values = [...header, ...surplus].map((name) => given.get(name));
-    const reader = new MentionReader(layout, placesInHeader(table, reject.domain, header), valueFormat);
+    const reader = new MentionReader(
+      layout,
+      placesInHeader(table, reject.domain, header),
+      fieldFormats(table, reject, header, valueFormat),
+    );
     const delivered = values.slice(0, reject.code === 'FIELD_COUNT' ? given.size : header.length);
     const rows = reader.rows(realignFields(reject.record, delivered, header.length, reader.places));
     const own = reject.bsk === undefined || withOwnKey ? undefined : layout.keyOf(rows[0] as string[]);

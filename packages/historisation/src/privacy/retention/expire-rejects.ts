@@ -5,6 +5,7 @@ import { removeRejects, storedRejects } from '../../history/stored-rejects.js';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord, RejectRecord } from '../../model/records/records.js';
 import { placesInHeader } from '../../model/table/column-names.js';
+import { fieldFormats } from '../../model/table/field-formats.js';
 import { flatFieldsOf } from '../../model/table/nested-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
@@ -74,7 +75,7 @@ function ownTime({ table }: RowLayout, { reading }: ControlRecord, reject: Rejec
   const named = header.findIndex((field) => foldName(field) === foldName(name));
   const column = table.columns.findIndex((each) => each.name === name);
   const place = named >= 0 ? named : placesInHeader(table, reject.domain, header)[column];
-  const valueFormat = { ...reading?.spelling, timeZone: table.timeZone };
+  const valueFormat = fieldFormats(table, reject, header, reading?.spelling ?? {})(place ?? -1);
   const moment = readValue(table.businessTime, fields[place ?? -1]?.[1], valueFormat);
   return typeof moment === 'string' ? moment : undefined;
 }
