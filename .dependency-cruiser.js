@@ -12,6 +12,7 @@ const layers = [
   'load',
   'edit',
   'repair',
+  'export',
 ];
 const src = '^packages/historisation/src/';
 const anyOf = (folders) => `${src}(?:${folders.join('|')})/`;

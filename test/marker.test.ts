@@ -13,6 +13,7 @@ import {
   fuse,
   historise,
   historiseAll,
+  importHistory,
   put,
   read,
   remove,
@@ -95,6 +96,13 @@ const planters = {
       ...delta,
       ...labels(text),
     }),
+  importHistory: ({ db, text, n }) =>
+    importHistory(
+      db,
+      defineTable({ name: `imported_${n}`, key: ['id'], columns: { id: 'text' } }),
+      [{ id: 'I1', bdate_from: '2026-03-01', bdate_to: '9999-12-31', opened_run: 1 }],
+      { user: text },
+    ),
   put: ({ db, text, n }) => put(db, item, { id: `P${n}`, size: n }, { reason: `${text} rang`, user: text }),
   update: ({ db, text, n }) =>
     update(db, item, { id: 'I1' }, { set: { size: n }, reason: `${text} rang`, user: text }),
@@ -269,7 +277,7 @@ const storeNoText = `
   actAs addWorkingDays alreadyLoaded applyRetention businessDay category.dismiss changes checkSecurity claimRun closeBatch
   columnsOf commitRuns connect csv currentInstant datedFiles debezium debeziumBatches defineCalendar defineMart defineReversal defineTable defineWarehouse diff
   domain.lookup domain.lookupMany domain.naturalKey domain.naturalKeys dropColumn dropMart dropTable retypeColumns dueDate encodeFields
-  eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
+  eraseFromMarts explainAccess exportLedger exportSubject exportTable feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
   heldDeliveries heldDelivery mirrorDefinitions mirrorStatus removeMirror
