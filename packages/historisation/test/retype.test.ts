@@ -198,6 +198,21 @@ describe('a value does not fit', () => {
   });
 });
 
+test('a format says how stored values are written, and stays for later loads', async () => {
+  const db = inMemory();
+  await load(db, 1, { 1: '£5', 2: 'n/a' });
+  await retypeColumns(
+    db,
+    item,
+    { value: 'integer' },
+    { formats: { value: { unit: '£', nullMarker: 'n/a' } } },
+  );
+  const [table] = await storedTables(db);
+  expect((await load(db, 2, { 1: '£5', 2: 'n/a' }, { table })).counts.unchanged).toBe(2);
+  await load(db, 3, { 3: '£6' }, { mode: 'delta' });
+  expect(await valuesOf(db, { table })).toEqual({ 1: 5, 2: null, 3: 6 });
+});
+
 test('a retyped table has the history of one that had the type from the start', async () => {
   const typed = itemWith({ value: 'numeric' });
   const step = fc.record({

@@ -1,3 +1,4 @@
+import { ColumnFormatOption } from './column-format-option.js';
 import type { RedCommand } from './red-command.js';
 
 export function declareCatalogue(program: RedCommand): void {
@@ -17,6 +18,25 @@ export function declareCatalogue(program: RedCommand): void {
     .formatOption()
     .examples('red describe customer', 'red describe customer --definition')
     .runs(async () => (await import('../commands/tables/describe.js')).describe);
+
+  program
+    .command('retype')
+    .summary("change the types of a table's columns")
+    .description(
+      "Change the types of a table's columns, in all of its history. Every stored value must fit. Otherwise nothing " +
+        'changes, and the error counts what does not fit.',
+    )
+    .argument('<table>', 'the table')
+    .argument('<column=type...>', 'the new types, such as integer, numeric, date, timestamp or boolean')
+    .addOption(new ColumnFormatOption())
+    .option('--drop-leading-zeros', 'read 007 as 7')
+    .option('--dry-run', 'check that all values fit, and change nothing')
+    .formatOption()
+    .examples(
+      'red retype customer id=integer balance=numeric since=date',
+      'red retype customer born=date --column-format born.dateFormat=DD/MM/YYYY --dry-run',
+    )
+    .runs(async () => (await import('../commands/tables/retype.js')).retype);
 
   program
     .command('drop')

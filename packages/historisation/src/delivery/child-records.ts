@@ -138,14 +138,20 @@ export class ChildRecords {
     }
   }
 
-  #originOf(line: number): RecordOrigin {
+  /** The ordinal of the parent's record that has this item. */
+  parentOf(line: number): number {
     let [low, high] = [0, this.#offsets.length - 1];
     while (low < high) {
       const middle = Math.ceil((low + high) / 2);
       if ((this.#offsets[middle] as number) < line) low = middle;
       else high = middle - 1;
     }
-    return { line: this.#lines[low] as number, index: line - 1 - (this.#offsets[low] as number) };
+    return low;
+  }
+
+  #originOf(line: number): RecordOrigin {
+    const parent = this.parentOf(line);
+    return { line: this.#lines[parent] as number, index: line - 1 - (this.#offsets[parent] as number) };
   }
 }
 

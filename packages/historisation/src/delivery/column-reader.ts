@@ -5,6 +5,7 @@ import {
   type ParseError,
   readValue,
   type ValueFormat,
+  withColumnFormat,
 } from '@red/core/internal';
 import { convertValue } from '../model/table/convert-value.js';
 import type { StoredColumn } from '../model/table/stored-table.js';
@@ -48,6 +49,8 @@ export class ColumnReader {
   private readonly takesAnyText: boolean;
   private readonly quotesCheck: boolean;
   private readonly storedAs: ColumnRole['storedAs'];
+  /** Reads the writer's text in the column's present type. */
+  private readonly storedFormat: ValueFormat;
 
   constructor(
     readonly column: StoredColumn,
@@ -58,6 +61,8 @@ export class ColumnReader {
     this.inKey = inKey;
     this.place = place;
     this.storedAs = storedAs?.column === column ? undefined : storedAs;
+    const format = column.type === 'text' ? this.storedAs?.column.format : undefined;
+    this.storedFormat = format ? withColumnFormat(valueFormat, format) : valueFormat;
     this.quotesCheck = quotesCheck;
     this.expected = expected;
     const { type } = storedAs?.column ?? column;
@@ -97,7 +102,7 @@ export class ColumnReader {
       return { code: 'CHECK_FAILED', reason: this.quotesCheck ? failure : `fails its check (${failure})` };
     if (storedAs) {
       const conversion = { from: column.type, to: storedAs.column.type, timeZone: storedAs.timeZone };
-      value = convertValue(value, conversion, this.valueFormat);
+      value = convertValue(value, conversion, this.storedFormat);
       if (typeof value !== 'string') return value ?? this.readNull(given);
     }
     return this.mayNeedEscapes ? encodeField(value) : value;

@@ -187,7 +187,7 @@ async function writeDelivery(
   const missing = new MissingKeys(load, target, delivered, fingerprints, history);
   await missing.keepUnchanged(ragged.possibleKeys);
   const unlisted = parent && new UnlistedChildren(parent, load, target, history, delivered.all);
-  const endedChildren = (await unlisted?.settle(missing)) ?? 0;
+  const endedChildren = (await unlisted?.settle(missing, staging.rejects)) ?? 0;
   const { rejects } = staging;
   const heldPolls = load.cursorReading ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
   const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };

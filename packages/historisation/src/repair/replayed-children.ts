@@ -39,7 +39,7 @@ export class ReplayedChildren {
     for (const list of lists) {
       const table = tables.find(({ name }) => name === list.table);
       if (!table) continue;
-      const own = parts.find((part) => part.table === table.name)?.id;
+      const own = parts.find((part) => part.table === table.name && !part.parameters.followUp)?.id;
       const stored =
         own === undefined ? [] : await withTable(db, table, {}, (scope) => storedRejects(scope, own));
       const time = new BusinessTime(table);

@@ -81,16 +81,23 @@ export class ParentRecords {
         .filter((each) => competes(each) && each.openedRun !== run.id && each.date > firstDate(bsk))
         .map((statement) => ({ bsk, ...statement })),
     );
+    if (later.length === 0) return new Map();
+    const fulls = await stores.control.list({ domain, fullSince: earliest(later.map(({ date }) => date)) });
     const records = await stores.control.list({
       runs: [...new Set(later.map(({ openedRun }) => openedRun))],
     });
-    const listing = records.filter(({ reading }) => reading?.children?.some(({ table }) => table === child));
+    const listing = records.filter(
+      ({ mode, reading }) => mode === 'delta' && reading?.children?.some(({ table }) => table === child),
+    );
     // A partial record may have lacked the list.
     const isWhole = new Map(listing.map(({ run, reading }) => [run, !reading?.partial]));
     const byKey = new Map<number, Listing[]>();
-    for (const { bsk, openedRun, kind, date, sequence } of later)
-      if (isWhole.get(openedRun) || (isWhole.has(openedRun) && kind === 'absent'))
+    for (const { bsk, openedRun, knownFrom, kind, date, sequence } of later) {
+      const isOutranked =
+        sequence === undefined && fulls.some((full) => full.date === date && full.stamp > knownFrom);
+      if (!isOutranked && (isWhole.get(openedRun) || (isWhole.has(openedRun) && kind === 'absent')))
         byKey.set(bsk, [...(byKey.get(bsk) ?? []), { date, sequence }]);
+    }
     return byKey;
   }
 }

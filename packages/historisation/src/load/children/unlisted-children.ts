@@ -1,5 +1,6 @@
 import type { Reference } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
+import type { NewReject } from '../../delivery/parsed-record.js';
 import { groupBy, inBatches } from '../../model/batches.js';
 import { sizes } from '../../model/sizes.js';
 import { parentKeyReader } from '../../model/table/row-layout.js';
@@ -31,6 +32,8 @@ interface Child {
 /** Deals with the stored children for which a delivery has no item. */
 export class UnlistedChildren {
   private readonly reference: Reference;
+  /** It has no items, and follows a full delivery that came late. */
+  private readonly isFollowUp: boolean;
 
   constructor(
     private readonly parents: ParentRecords,
@@ -40,13 +43,20 @@ export class UnlistedChildren {
     private readonly delivered: KeySet,
   ) {
     this.reference = load.plan.parent?.reference as Reference;
+    this.isFollowUp = !load.childRecords;
   }
 
   /** Call it before the missing keys are sought. It gives the number of rows that it has ended. */
-  async settle(missing: MissingKeys): Promise<number> {
+  async settle(missing: MissingKeys, rejects: readonly NewReject[]): Promise<number> {
     const { plan, childRecords } = this.load;
     const endsAllMissing = plan.mode === 'full' || plan.endsMissing;
-    if (!endsAllMissing) return this.end(childRecords?.unlisted ?? new Set());
+    if (!endsAllMissing) {
+      // An item without a readable key may be any child of its parent.
+      const unsure = rejects.flatMap(({ key, line }) =>
+        key === undefined && childRecords ? childRecords.parentOf(line) : [],
+      );
+      return this.end(new Set([...(childRecords?.unlisted ?? []), ...unsure]));
+    }
     await missing.keepUnchanged(await this.ofRejectedParents());
     return 0;
   }
@@ -83,12 +93,13 @@ export class UnlistedChildren {
         listings.length > 1 || later.has(bsk) ? bsk : [],
       );
       const [all, dated] = await Promise.all(
-        [[...own.keys()], withOtherDates].map((parents) =>
+        [this.isFollowUp ? [] : [...own.keys()], withOtherDates].map((parents) =>
           parents.length > 0 ? stores.links.referring(this.reference.name, parents) : [],
         ),
       );
       const keys = new Set([...(all ?? []).filter((bsk) => !this.delivered.has(bsk)), ...(dated ?? [])]);
-      for (const part of inBatches([...keys])) ended += await this.endAmong(part, own, later);
+      for (const part of inBatches([...keys]))
+        ended += await this.endAmong(part, this.isFollowUp ? new Map() : own, later);
     }
     return ended;
   }
@@ -107,8 +118,8 @@ export class UnlistedChildren {
       for (const parent of parents) {
         const lacking = [
           ...(own.get(parent) ?? []).filter(({ date }) => !written.some(({ from }) => from === date)),
-          // A delta that comes late may bring a child which the later ones lacked when it was still unknown.
-          ...(this.delivered.has(bsk) ? (later.get(parent) ?? []) : []).filter(
+          // A delivery that comes late may bring a child which the later ones lacked when it was still unknown.
+          ...(this.isFollowUp || this.delivered.has(bsk) ? (later.get(parent) ?? []) : []).filter(
             ({ date }) => !statements.some(({ from }) => from === date),
           ),
         ];

@@ -73,6 +73,8 @@ export function withChildResults<Result extends object>(
     const children = plans.flatMap(({ table, parent }, at) =>
       parent?.index === index ? [[table.name, results[at]]] : [],
     );
-    return children.length > 0 ? { ...result, children: Object.fromEntries(children) } : result;
+    // A table's first load has its items. Another may follow it, without records.
+    const first = children.filter(([name], at) => children.findIndex(([other]) => other === name) === at);
+    return first.length > 0 ? { ...result, children: Object.fromEntries(first) } : result;
   });
 }

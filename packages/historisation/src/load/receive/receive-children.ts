@@ -1,8 +1,11 @@
+import { type Database, transact } from '@red/core';
 import { foldName } from '@red/core/internal';
 import { ChildRecords, inheritedFields } from '../../delivery/child-records.js';
-import { type ReceiveOptions, spooled } from '../../delivery/receive-delivery.js';
+import type { Delivery } from '../../delivery/delivery.js';
+import { type ReceiveOptions, receiveDelivery, spooled } from '../../delivery/receive-delivery.js';
 import { placesInHeader } from '../../model/table/column-names.js';
 import { domainOf } from '../../model/table/domain-of.js';
+import { storageOf } from '../../store/storage-of.js';
 import { isDeleteMarker } from '../parse/delete-marker.js';
 import type { PlannedChild } from '../plan/child-plans.js';
 import type { LoadPlan } from '../plan/load-plan.js';
@@ -10,8 +13,51 @@ import type { ReceivedLoad } from './open-load.js';
 
 const { date: dateField, sequence: sequenceField } = inheritedFields;
 
-/** Makes the load of a child table from its parent's delivery, so the source is read once. `index` is the parent's among the loads. */
-export async function receiveChild(
+/**
+ * Makes the loads of the child tables from their parent's delivery, so the source is read once. `index` is the parent's
+ * place among the loads, and `opened` gets each delivery to close.
+ */
+export async function receiveChildren(
+  db: Database,
+  parent: ReceivedLoad,
+  index: number,
+  optionsOf: (plan: LoadPlan) => ReceiveOptions,
+  opened: (delivery: Delivery) => void,
+): Promise<ReceivedLoad[]> {
+  const { children, mode } = parent.plan;
+  const isLate = children.length > 0 && mode === 'full' && (await hasLaterDeltas(db, parent.plan));
+  const loads: ReceivedLoad[] = [];
+  for (const child of children) {
+    const load = await receiveChild(parent, index, child, optionsOf);
+    opened(load.delivery);
+    loads.push(load);
+    if (!isLate) continue;
+    const plan = followUpOf(load.plan);
+    loads.push({ plan, delivery: await receiveDelivery([], optionsOf(plan)) });
+  }
+  return loads;
+}
+
+function hasLaterDeltas(db: Database, { table, domain, date }: LoadPlan): Promise<boolean> {
+  return transact(db, async (tx) => {
+    const stored = await storageOf(tx).catalog.definition(table.name);
+    const touched =
+      stored && (await storageOf(tx).table(stored).control.touchedKeys({ domain, deltasAfter: date }));
+    return touched !== undefined && touched.length > 0;
+  });
+}
+
+/**
+ * A full delivery can state nothing for a later date. So where it comes after a later delta, a delta without records
+ * follows it, and ends the new children that the later one lacked.
+ */
+function followUpOf(plan: LoadPlan): LoadPlan {
+  const labels = { ...plan.labels, parameters: { ...plan.labels.parameters, followUp: true } };
+  const reading = { dateColumn: undefined, sequenceColumn: undefined, endsMissing: false };
+  return { ...plan, ...reading, mode: 'delta', source: [], labels };
+}
+
+async function receiveChild(
   parent: ReceivedLoad,
   index: number,
   child: PlannedChild,
@@ -37,13 +83,11 @@ export async function receiveChild(
   if (sequenceColumn) inherited.push([sequenceField, ofControl(sequenceColumn)]);
   const marker = deleted ? ofControl(deleted.column) : -1;
   const reading = {
-    ...{
-      table: child.table,
-      domain,
-      inherited,
-      list: children.indexOf(child),
-      position: child.list.position,
-    },
+    table: child.table,
+    domain,
+    inherited,
+    list: children.indexOf(child),
+    position: child.list.position,
     deletes: (fields: readonly unknown[]) => isDeleteMarker(deleted, fields[marker], valueFormat),
   };
   try {

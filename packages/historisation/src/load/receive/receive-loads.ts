@@ -11,7 +11,7 @@ import { controlFields, knownNames } from '../plan/match-header.js';
 import { compareInDatabase } from './compare-in-database.js';
 import type { ReceivedLoad } from './open-load.js';
 import { openChangeLog, planTruncation } from './receive-change-log.js';
-import { receiveChild } from './receive-children.js';
+import { receiveChildren } from './receive-children.js';
 import { type CursorStart, findCursorStart, resumeSource } from './resume-source.js';
 
 /**
@@ -61,11 +61,9 @@ export async function receiveLoads(
   const given = plans.map((plan) => loads.get(plan) as ReceivedLoad);
   const children: ReceivedLoad[] = [];
   for (const [index, parent] of given.entries()) {
-    for (const child of parent.plan.children) {
-      const load = await receiveChild(parent, index, child, (plan) => receiveOptionsOf(plan, signal, memory));
-      opened(load.delivery);
+    const optionsOf = (plan: LoadPlan): ReceiveOptions => receiveOptionsOf(plan, signal, memory);
+    for (const load of await receiveChildren(db, parent, index, optionsOf, opened))
       children.push({ ...load, delivery: flattenedFor(load.plan, load.delivery) });
-    }
   }
   const added = given.flatMap(({ plan, notes }) =>
     Array.from(notes?.truncations ?? [], (time) => planTruncation(plan, time)),

@@ -1,9 +1,12 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Transaction } from '@red/core';
-import { allowLateAwait, type ValueFormat } from '@red/core/internal';
+import { allowLateAwait, defaultDomain, type ValueFormat } from '@red/core/internal';
 import { renameKeys } from '@red/surrogate-keys/internal';
 import { Spool } from '../../delivery/spool.js';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
+import type { ControlRecord } from '../../model/records/records.js';
+import { placesInHeader } from '../../model/table/column-names.js';
+import { fieldFormats } from '../../model/table/field-formats.js';
 import type { RetypedColumn } from '../../model/table/retyped-columns.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
@@ -100,7 +103,7 @@ async function* convertBatches(
   }
 }
 
-/** A text is read as the load that stored it would have read it in the new type: `03/04/2026` by that file's date format. */
+/** A text is read as the load that stored it would have read it in the new type: by that source's formats, and the column's. */
 async function formatsOfRuns(
   { control }: TableStores,
   { next, columns }: Retyping,
@@ -111,12 +114,15 @@ async function formatsOfRuns(
     for (const { statedRun } of versions) runs.add(statedRun);
     for (const { openedRun } of storedStatements) runs.add(openedRun);
   }
-  const ofColumns = (source: ValueFormat = {}): ValueFormat[] =>
-    columns.map(() => ({ ...source, timeZone: source.timeZone ?? next.timeZone }));
-  const plain = ofColumns();
+  function formatsOf(record?: ControlRecord): ValueFormat[] {
+    const [domain, { header = [], spelling = {} } = {}] = [record?.domain ?? defaultDomain, record?.reading];
+    const places = placesInHeader(next, domain, header);
+    const fields = columns.map(({ column, position }) => header[places[position] as number] ?? column.name);
+    const formatAt = fieldFormats(next, { domain }, fields, spelling);
+    return fields.map((_, place) => formatAt(place));
+  }
+  const plain = formatsOf();
   const records = await control.list({ runs: [...runs] });
-  const byRun = new Map(
-    records.map(({ run, reading }) => [run, reading ? ofColumns(reading.spelling) : plain]),
-  );
+  const byRun = new Map(records.map((record) => [record.run, record.reading ? formatsOf(record) : plain]));
   return (run) => byRun.get(run) ?? plain;
 }
