@@ -1,6 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { extname } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { alignedWidths } from './aligned-widths.js';
 
 // Arguments: red|bare FILE. Both read every value of every record, and sum two columns to show that they agree.
 const [method, path = ''] = process.argv.slice(2);
@@ -30,20 +32,57 @@ async function red(): Promise<void> {
   }
 }
 
-const bare: Record<string, () => Promise<void>> = {
-  async '.csv'() {
-    const { default: Papa } = await import('papaparse');
-    let skip = 1;
-    await new Promise((complete, error) => {
-      Papa.parse<string[]>(createReadStream(path, 'utf8'), {
-        skipEmptyLines: true,
-        chunk: ({ data }) => {
-          for (const fields of data) if (skip-- <= 0) takeFields(fields);
-        },
-        complete,
-        error,
-      });
+async function bareCsv(text: Readable): Promise<void> {
+  const { default: Papa } = await import('papaparse');
+  let skip = 1;
+  await new Promise((complete, error) => {
+    Papa.parse<string[]>(text, {
+      skipEmptyLines: true,
+      chunk: ({ data }) => {
+        for (const fields of data) if (skip-- <= 0) takeFields(fields);
+      },
+      complete,
+      error,
     });
+  });
+}
+
+const bare: Record<string, () => Promise<void>> = {
+  '.csv': () => bareCsv(createReadStream(path, 'utf8')),
+  async '.zip'() {
+    const { default: yauzl } = await import('yauzl');
+    const zip = await yauzl.openPromise(path);
+    for await (const entry of zip.eachEntry())
+      await bareCsv((await zip.openReadStreamPromise(entry)).setEncoding('utf8'));
+  },
+  async '.xml'() {
+    const { Parser, decode } = await import('saxen');
+    let [record, text]: [Record<string, string>, string] = [{}, ''];
+    const parser = new Parser()
+      .on('openTag', (name) => {
+        if (name === 'customer') record = {};
+        text = '';
+      })
+      .on('text', (part) => {
+        text += decode(part);
+      })
+      .on('closeTag', (name) => {
+        if (name === 'customer') takeObject(record);
+        else record[name] = text;
+      });
+    for await (const chunk of createReadStream(path, 'utf8')) parser.write(chunk);
+    parser.end();
+  },
+  async '.txt'() {
+    const starts = alignedWidths.map((_, column) =>
+      alignedWidths.slice(0, column).reduce((sum, width) => sum + width, 0),
+    );
+    let skip = 1;
+    const lines = createInterface({ input: createReadStream(path) }).on('line', (line) => {
+      if (skip-- <= 0)
+        takeFields(starts.map((start, column) => line.slice(start, starts[column + 1]).trim()));
+    });
+    await new Promise((resolve) => lines.on('close', resolve));
   },
   async '.jsonl'() {
     const lines = createInterface({ input: createReadStream(path) }).on('line', (line) =>

@@ -1,9 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { zipSync } from 'fflate';
 import { parquetWriteFile } from 'hyparquet-writer';
 import { serial, writeXlsx } from '../../packages/connectors/test/write-xlsx.js';
 import { Extracts } from '../load/extracts.js';
 import type { Type } from '../load/layout.js';
 import type { Value } from '../load/shapes.js';
+import { alignedWidths } from './aligned-widths.js';
 
 const parquetTypes = {
   text: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
@@ -49,17 +51,39 @@ function inSheet(value: Value, type: Type | undefined): Value | { v: number; for
   return type === 'numeric' ? Number(value) : value;
 }
 
+function writeXml(extracts: Extracts, path: string): void {
+  const names = Object.keys(extracts.shape.columns);
+  const escaped = (value: Value | undefined): string =>
+    String(value ?? '').replace(/[<&]/g, (each) => `&#${each.charCodeAt(0)};`);
+  const record = (row: readonly Value[]): string =>
+    `<customer>${names.map((name, i) => `<${name}>${escaped(row[i])}</${name}>`).join('')}</customer>\n`;
+  writeFileSync(path, '<customers>\n');
+  for (const rows of extracts.parts()) appendFileSync(path, rows.map(record).join(''));
+  appendFileSync(path, '</customers>\n');
+}
+
+function writeAligned(extracts: Extracts, path: string): void {
+  const line = (row: readonly Value[]): string =>
+    `${alignedWidths.map((width, i) => String(row[i] ?? '').padEnd(width)).join('')}\n`;
+  writeFileSync(path, line(Object.keys(extracts.shape.columns)));
+  for (const rows of extracts.parts()) appendFileSync(path, rows.map(line).join(''));
+}
+
 /** Writes the load benchmark's table as `${base}.csv` and in the other formats, each with its own types. */
 export function writeFiles(base: string, count: number, formats: readonly string[]): void {
   const extracts = new Extracts(count);
   extracts.write(`${base}.csv`);
-  if (formats.includes('json')) {
+  if (formats.includes('json') || formats.includes('jsonl')) {
     extracts.writeJsonLines(`${base}.jsonl`);
     writeFileSync(
       `${base}.json`,
       `[${readFileSync(`${base}.jsonl`, 'utf8').trim().replaceAll('\n', ',\n')}]`,
     );
   }
+  if (formats.includes('xml')) writeXml(extracts, `${base}.xml`);
+  if (formats.includes('txt')) writeAligned(extracts, `${base}.txt`);
+  if (formats.includes('zip'))
+    writeFileSync(`${base}.zip`, zipSync({ 'customers.csv': readFileSync(`${base}.csv`) }, { level: 1 }));
   if (formats.includes('parquet')) writeParquet(extracts, `${base}.parquet`);
   if (formats.includes('xlsx')) {
     const { columns } = extracts.shape;

@@ -12,6 +12,9 @@ const libraries = {
   json: '@streamparser/json',
   parquet: 'hyparquet',
   xlsx: 'read-excel-file',
+  zip: 'yauzl and papaparse',
+  xml: 'saxen',
+  txt: 'readline and slice',
 };
 
 interface Measured {
@@ -29,24 +32,38 @@ async function measure(method: 'red' | 'bare', path: string): Promise<Measured> 
   return JSON.parse(stdout);
 }
 
-/** Each file connector beside a bare library, in a new process. A file a quarter the size shows if memory grows. */
+/**
+ * Each file connector beside a bare library, in a new process. A file a quarter the size shows if memory grows.
+ * `RED_BENCH_FORMATS=zip,xml` runs only those.
+ */
 export default async function files({ folder, rows, rounds }: BenchContext): Promise<Comparison[]> {
   await build({
     entry: ['bench/files/reading-process.ts'],
     outDir: programs,
     format: 'esm',
     target: 'node20',
-    external: [/^@red\//, 'papaparse', '@streamparser/json', /^hyparquet/, /^read-excel-file/],
+    external: [
+      /^@red\//,
+      'papaparse',
+      '@streamparser/json',
+      /^hyparquet/,
+      /^read-excel-file/,
+      'saxen',
+      'yauzl',
+    ],
     config: false,
     silent: true,
   });
   const sheetRows = Math.ceil(rows / 10);
-  writeFiles(join(folder, 'whole'), rows, ['json', 'parquet']);
-  writeFiles(join(folder, 'quarter'), Math.ceil(rows / 4), ['json', 'parquet']);
-  writeFiles(join(folder, 'sheet'), sheetRows, ['xlsx']);
+  const wanted = process.env.RED_BENCH_FORMATS?.split(',') ?? Object.keys(libraries);
+  const streamed = wanted.filter((format) => format !== 'xlsx');
+  writeFiles(join(folder, 'whole'), rows, streamed);
+  writeFiles(join(folder, 'quarter'), Math.ceil(rows / 4), streamed);
+  if (wanted.includes('xlsx')) writeFiles(join(folder, 'sheet'), sheetRows, ['xlsx']);
 
   const comparisons: Comparison[] = [];
   for (const [format, alternative] of Object.entries(libraries)) {
+    if (!wanted.includes(format)) continue;
     const isSheet = format === 'xlsx';
     const path = join(folder, `${isSheet ? 'sheet' : 'whole'}.${format}`);
     const [red, bare]: [Measured[], Measured[]] = [[], []];
