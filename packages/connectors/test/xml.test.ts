@@ -49,7 +49,7 @@ describe('values', () => {
   });
 
   test('any text survives, wherever a chunk ends', async () => {
-    const text = fc.string({ unit: fc.constantFrom(...'<>&"\'=!?-] é😀\rx'), minLength: 1 });
+    const text = fc.string({ unit: fc.constantFrom(...'<>&"\'=!?-]|{ é😀\rx'), minLength: 1 });
     const escaped = (value) => value.replace(/[<&"\r]|(?<=\])>/g, (each) => `&#${each.charCodeAt(0)};`);
     const values = fc.sample(text, { seed: 1, numRuns: 500 });
     const rows = Array.from({ length: 12_000 }, (_, index) => values[index % 499]).map((v) => ({
@@ -74,6 +74,14 @@ describe('values', () => {
     ]);
     expect(await rowsOf(`<r>${one}</r>`, { path: 'o', lists: ['lines/line'] })).toEqual([
       { lines: { line: [{ sku: 'A', price: '1' }] } },
+    ]);
+  });
+
+  test('a value stays text when some record gives it an attribute', async () => {
+    expect(await rowsOf('<r><p><v>1</v></p><p><v unit="kg">2</v></p><p><v unit="t"/></p></r>')).toEqual([
+      { v: '1', 'v.unit': null },
+      { v: '2', 'v.unit': 'kg' },
+      { v: null, 'v.unit': 't' },
     ]);
   });
 

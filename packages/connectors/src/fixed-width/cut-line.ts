@@ -1,5 +1,5 @@
 import { limits } from '@red/core/internal';
-import { type Grid, gridOf, isPlain, type WidthUnit } from './grid.js';
+import { type Grid, gridOf, isOwnGrid, type WidthUnit } from './grid.js';
 
 /** Positions from 0, without the end. */
 export type Span = readonly [from: number, to: number];
@@ -28,9 +28,12 @@ export function cutLine(line: string, columns: Columns): string[] | undefined {
     case 'spans':
       return cutSpans(gridOf(line, columns.unit), columns.spans, columns.isClosed);
     case 'gaps':
-      if (isPlain(line))
-        return cutGaps({ marks: line, slice: (from, to) => line.slice(from, to) }, columns.gaps);
-      return agreed(columns.units.map((unit) => cutGaps(gridOf(line, unit), columns.gaps)));
+      if (isOwnGrid(line, columns.units)) return cutGaps(line, line, columns.gaps);
+      return agreed(
+        columns.units
+          .map((unit) => gridOf(line, unit))
+          .map((grid) => cutGaps(grid, grid.marks, columns.gaps)),
+      );
     case 'bars':
       return cutBars(line, columns.bars, columns.isBoxed);
     case 'words': {
@@ -68,21 +71,22 @@ function cutSpans(grid: Grid, spans: readonly Span[], isClosed: boolean): string
   return isClosed && grid.marks.slice(end).trim() !== '' ? undefined : values;
 }
 
-function cutGaps(grid: Grid, gaps: readonly Span[]): string[] | undefined {
-  const { marks } = grid;
-  const values: string[] = [];
+function cutGaps(text: Pick<Grid, 'slice'>, marks: string, gaps: readonly Span[]): string[] | undefined {
+  const { length } = marks;
+  const values = new Array<string>(gaps.length + 1);
   let start = 0;
-  for (const gap of gaps) {
-    const to = Math.min(gap[1], marks.length);
+  for (let column = 0; column < gaps.length; column++) {
+    const gap = gaps[column] as Span;
+    const to = Math.min(gap[1], length);
     let at = gap[0];
     while (at < to && marks.charCodeAt(at) === space) at++;
     const isBlank = at >= to;
     const cut = isBlank ? gap[0] : cutWithin(marks, gap);
     if (cut === undefined) return undefined;
-    values.push((grid.slice(start, cut) as string).trim());
-    start = isBlank ? gap[1] - 1 : cut;
+    values[column] = (text.slice(start, cut) as string).trim();
+    start = isBlank ? gap[1] : cut;
   }
-  values.push((grid.slice(start, marks.length) as string).trim());
+  values[gaps.length] = (text.slice(start, length) as string).trim();
   return values;
 }
 

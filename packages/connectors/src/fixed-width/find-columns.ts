@@ -10,7 +10,11 @@ export interface TableSample {
   readonly header: string | undefined;
   readonly ruler: string | undefined;
   readonly rows: readonly string[];
+  /** True if the table has no other rows. */
+  readonly isWhole: boolean;
 }
+
+const widthOf = (gaps: readonly Span[]): number => gaps.reduce((sum, [from, to]) => sum + to - from, 0);
 
 export function declaredColumns({
   widths,
@@ -31,7 +35,7 @@ export function declaredColumns({
 
 /** The columns that the options declare, or the only ones that fit every line of the sample. */
 export function findColumns(
-  { header, ruler, rows }: TableSample,
+  { header, ruler, rows, isWhole }: TableSample,
   options: FixedWidthOptions,
   expected: ExpectedColumns | undefined,
 ): Columns | undefined {
@@ -58,7 +62,10 @@ export function findColumns(
       return gaps && reading ? { unit, gaps, reading } : [];
     });
     const most = Math.max(...found.map(({ gaps }) => gaps.length));
-    const [best, ...others] = found.filter(({ gaps }) => gaps.length === most);
+    // In a wrong unit the lines shift against each other, which narrows the gaps.
+    const fitting = found.filter(({ gaps }) => gaps.length === most);
+    const widest = Math.max(...fitting.map(({ gaps }) => widthOf(gaps)));
+    const [best, ...others] = fitting.filter(({ gaps }) => widthOf(gaps) === widest);
     if (!best || others.some(({ reading }) => reading !== best.reading)) return undefined;
     const alike = others.filter(
       ({ unit }) => readingBy({ kind: 'gaps', gaps: best.gaps, units: [unit] }) === best.reading,
@@ -72,13 +79,15 @@ export function findColumns(
     return columns && readingBy(columns) ? columns : undefined;
   }
 
+  let isUnclear = false;
   const aligned = inUnits((unit) => {
     const grids = rows.map((row) => gridOf(row, unit));
-    return header === undefined
-      ? gapsOfRows(grids, words.count)
-      : findGaps(gridOf(header, unit), grids, expected);
+    if (header === undefined) return gapsOfRows(grids, words.count);
+    const gaps = findGaps(gridOf(header, unit), grids, expected, isWhole);
+    isUnclear ||= gaps === 'unclear';
+    return gaps === 'unclear' ? undefined : gaps;
   });
-  const asWords = words.count > 1 ? readingBy(words) : undefined;
+  const asWords = words.count > 1 && !isUnclear ? readingBy(words) : undefined;
   if (!aligned || !asWords) return aligned ?? (asWords ? words : undefined);
   if (asWords === readingBy(aligned)) return aligned;
   if (rows.some((row) => row.trimStart().startsWith('"') || row.includes(' "'))) return words;

@@ -21,32 +21,42 @@ export function gapsOfRows(rows: readonly Grid[], count: number): Span[] | undef
 
 /**
  * The gaps between the columns: positions at which the header and all rows are blank. A gap of one position may also be
- * a space that all values of a column happen to have there. Undefined where nothing settles that.
+ * a space that all values of a column happen to have there. The result is `'unclear'` where nothing settles that, and
+ * undefined if the lines are not aligned.
  */
 export function findGaps(
   header: Grid,
   rows: readonly Grid[],
   expected: ExpectedColumns | undefined,
-): Span[] | undefined {
+  isWhole: boolean,
+): Span[] | 'unclear' | undefined {
   const spans = occupiedSpans([header, ...rows]);
-  const hasWideGaps = gapsBetween(spans).some(([from, to]) => to - from > 1);
   const isKnown = (name: string): boolean => expected?.isKnownName(name) ?? false;
   const isNamed = (span: Span): boolean => textIn(header, span) !== '';
   const valuesIn = (span: Span): string[] => rows.map((row) => textIn(row, span)).filter(Boolean);
 
+  /** Whether a line has text in both spans, and more than one space between. */
+  const isPadded = (line: Grid, left: Span, right: Span): boolean =>
+    line.marks.slice(left[1] - 1, right[0] + 1).includes('  ') &&
+    textIn(line, left) !== '' &&
+    textIn(line, right) !== '';
+  const neighbours = spans.slice(1).map((right, index) => [spans[index] as Span, right] as const);
+  const tight = neighbours.filter(([left, right]) => right[0] - left[1] === 1);
+  const separatesByOneSpace =
+    tight.length === neighbours.length ||
+    tight.filter(([left, right]) => [header, ...rows].some((line) => isPadded(line, left, right))).length > 1;
+
   /** For two spans with names, one position apart. */
   function areOneColumn(left: Span, right: Span): boolean | undefined {
-    const isPadded = (line: Grid): boolean =>
-      textIn(line, left) !== '' &&
-      textIn(line, right) !== '' &&
-      line.marks.slice(left[1] - 1, right[0] + 1).includes('  ');
-    if (isPadded(header)) return false;
+    if (isPadded(header, left, right)) return false;
     if (isKnown(textIn(header, [left[0], right[1]]))) return true;
     if (isKnown(textIn(header, left)) || isKnown(textIn(header, right))) return false;
-    if (!hasWideGaps || rows.some(isPadded)) return false;
+    if (rows.some((row) => isPadded(row, left, right))) return false;
     const sides = [valuesIn(left), valuesIn(right)];
-    if (sides.some(({ length }) => length === 0)) return true;
-    return sides.some((values) => !values.some((value) => /\p{L}/u.test(value))) ? false : undefined;
+    // An empty one may be the end of a name, or a column that is filled only further down.
+    if (sides.some(({ length }) => length === 0)) return isWhole ? !separatesByOneSpace : undefined;
+    const hasNumbers = sides.some((values) => !values.some((value) => /\p{L}/u.test(value)));
+    return separatesByOneSpace || hasNumbers ? false : undefined;
   }
 
   /** Where spans without a name lie between two names, they go with the one that the alignment of the names points to. */
@@ -69,7 +79,7 @@ export function findGaps(
       }
       if (column && unnamed.length === 0) {
         const isOne = areOneColumn(column, span);
-        if (isOne === undefined) return undefined;
+        if (isOne === undefined) return 'unclear';
         if (!isOne) columns.push(column);
         column = isOne ? [column[0], span[1]] : span;
         continue;
@@ -96,7 +106,11 @@ export function findGaps(
   function isBridged(span: Span): boolean {
     const name = textIn(header, span);
     if (!/[ \t]/.test(name) || isKnown(name)) return false;
-    return [name, ...valuesIn(span)].some((text) => / {2}|\t/.test(text)) || name.split(' ').every(isKnown);
+    if (/ {2}|\t/.test(name) || name.split(' ').every(isKnown)) return true;
+    if (!valuesIn(span).some((value) => / {2}|\t/.test(value))) return false;
+    const words = filledSpans(header.marks).filter(([from, to]) => from >= span[0] && to <= span[1]);
+    const crossing = (at: number): number => rows.filter(({ marks }) => (marks[at] ?? ' ') !== ' ').length;
+    return gapsBetween(words).some(([at]) => crossing(at) <= Math.max(2, rows.length / 20));
   }
   return columns.length < 2 || columns.some(isBridged) ? undefined : gapsBetween(columns);
 }

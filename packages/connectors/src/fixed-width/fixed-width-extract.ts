@@ -1,84 +1,73 @@
 import { isAscii } from 'node:buffer';
-import { advise, type Extract, limits, type RecordBatch, remedy } from '@red/core/internal';
+import { advise, type Extract, type RecordBatch, remedy, type SplitFields } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
-import { recordTooLong } from '../files/lines.js';
-import { type Chunk, type Content, type ContentFile, openContent } from '../files/open-content.js';
+import { valueFormatOf } from '../files/file-options.js';
+import { type ContentFile, openContent } from '../files/open-content.js';
 import { recordBatches } from '../files/record-batches.js';
 import type { ExpectedColumns } from '../layout/choose-header.js';
-import { detectDecimalMark, sampleRecords } from '../layout/decimal-mark.js';
+import { declaredMarks, detectDecimalMark, sampleRecords } from '../layout/decimal-mark.js';
 import { withoutFooter } from '../layout/footer.js';
+import { alignedFinder } from './aligned-finder.js';
 import { cutLine, wordsOf } from './cut-line.js';
-import { findLayout, type Layout } from './find-layout.js';
 import type { FixedWidthOptions } from './fixed-width-options.js';
 import { gridOf, isPlain, widthUnits } from './grid.js';
+import { isProse } from './line-kinds.js';
+import { readLayout } from './read-layout.js';
 import { RecordLines } from './record-lines.js';
-import { type TopLine, topLines } from './top-lines.js';
+import type { Layout } from './table-under.js';
 
 type FixedWidthFile = FixedWidthOptions & ContentFile;
-
-/** The columns are found in this many lines, as far as the first few hundred KiB reach. */
-const sampleLines = 2000;
-/** Longer lines are not searched for columns, which takes memory for each position. */
-const maxSampleLineLength = 2 ** 16;
 
 export async function fixedWidthExtract(
   file: FixedWidthFile,
   signal: AbortSignal | undefined,
   expected: ExpectedColumns | undefined,
 ): Promise<Extract> {
-  const { fileName, decimalMark, dateFormat, timeZone, nullMarker } = file;
+  const { fileName, decimalMark, nullMarker } = file;
   const content = openContent(file, signal);
   try {
-    const { chunk, lines } = await readTop(content, file);
-    const layout = findLayout(lines, chunk.last && lines.length < sampleLines, file, expected);
+    const { chunk, layout } = await readLayout(content, file, expected);
     const { header, columns, body } = layout;
 
-    function fields(record: string): unknown[] {
+    const fields: SplitFields = (record) => {
       const values: (string | null)[] | undefined = cutLine(record, columns);
       if (!values) return misfit(record, header.length);
       for (let column = 0; column < values.length; column++)
         if (values[column] === '' || values[column] === nullMarker) values[column] = null;
       return values;
-    }
+    };
+    fields.finder = () => alignedFinder(columns, nullMarker);
 
-    const finder = new RecordLines(layout, fileName);
+    // Cut into columns, a note would not look like one.
+    const cellsOf = (record: string): unknown[] =>
+      isProse(record) && (columns.kind === 'spans' || !cutLine(record, columns))
+        ? header.map((_, column) => (column === 0 ? record : null))
+        : fields(record);
+
+    const lines = new RecordLines(layout, fileName);
     const first = { ...chunk, bytes: chunk.bytes.subarray(body?.start ?? chunk.bytes.length) };
-    const records = recordBatches(content, fileName, finder.findRecords.bind(finder), first, body?.line);
+    const records = recordBatches(content, fileName, lines.findRecords.bind(lines), first, body?.line);
     const detectsMark = expected !== undefined && !decimalMark;
     const top = detectsMark ? layout.rows.slice(0, sampleRecords) : [];
     const sample = top.map(({ text }) => ({ cells: cutLine(text, columns) ?? [] }));
-    const detected = detectDecimalMark(sample, { header, fields }, ' ', fileName);
+    const detected = detectDecimalMark(
+      sample,
+      { header, fields },
+      ' ',
+      fileName,
+      declaredMarks(header, file, expected),
+    );
     return {
       ...content,
       header,
-      valueFormat: { decimalMark: decimalMark ?? detected.decimalMark, dateFormat, timeZone },
+      valueFormat: { ...valueFormatOf(file), decimalMark: decimalMark ?? detected.decimalMark },
       dialect: `fixed width ${JSON.stringify({ columns, nullMarker })}`,
-      batches: inDeclaredUnit(withoutFooter(records, fields, file), layout, file),
+      batches: inDeclaredUnit(withoutFooter(records, cellsOf, { ...file, header }), layout, file),
       fields: detectsMark && expected.readsNumbers !== false ? detected.fields : fields,
     };
   } catch (error) {
     await content.close();
     throw error;
-  }
-}
-
-async function readTop(content: Content, file: FixedWidthFile): Promise<{ chunk: Chunk; lines: TopLine[] }> {
-  const { fileName, skipLines, widths, positions } = file;
-  for (let chunk = await content.readMore(); ; chunk = await content.readMore(chunk.bytes)) {
-    const lines = topLines(chunk, fileName, sampleLines, skipLines);
-    const long =
-      widths || positions ? undefined : lines.find(({ text }) => text.length > maxSampleLineLength);
-    if (long) {
-      const problem = `columns are looked for only in lines of up to ${maxSampleLineLength} characters`;
-      throw fileError(
-        'LIMIT_EXCEEDED',
-        { fileName, line: long.line },
-        problem,
-        advise`Set ${remedy.option('widths')}`,
-      );
-    }
-    if (chunk.last || lines.length > 2) return { chunk, lines };
-    if (chunk.bytes.length > limits.recordBytes) throw recordTooLong({ fileName, line: 1 });
   }
 }
 

@@ -4,7 +4,7 @@ import { type TextFileOptions, textFileOptionsShape } from '../files/file-option
 import { type LayoutOptions, layoutOptionsShape } from '../layout/layout-options.js';
 
 /** The options of `fixedWidth`. Without `widths`, `positions` or `spaceSeparated`, the columns are looked for. */
-export interface FixedWidthOptions extends TextFileOptions, LayoutOptions {
+export interface FixedWidthOptions extends TextFileOptions, Omit<LayoutOptions, 'headerRows'> {
   /** The width of each column, with the spaces after it. The names come from the header line, or from `header`. */
   readonly widths?: readonly number[] | undefined;
   /** Each column's first and last position, from 1, such as `{ id: [1, 11] }`. The file then needs no header line. */
@@ -20,7 +20,7 @@ const position = z.int().min(1).max(limits.recordBytes);
 export const fixedWidthOptionsSchema = z
   .strictObject({
     ...textFileOptionsShape,
-    ...layoutOptionsShape,
+    ...z.object(layoutOptionsShape).omit({ headerRows: true }).shape,
     widths: z.array(position).min(1).max(limits.columns).optional(),
     positions: z
       .record(

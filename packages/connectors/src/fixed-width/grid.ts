@@ -16,6 +16,13 @@ const notPlain = /[^ -~]/;
 /** True if the line is the same in every unit. */
 export const isPlain = (line: string): boolean => !notPlain.test(line);
 
+const notNarrow = /[^ -~\xae-\u02ff]/;
+
+/** True if each of the line's characters takes one position in these units. Such a line is its own grid. */
+export function isOwnGrid(line: string, units: readonly WidthUnit[]): boolean {
+  return !(units.includes('bytes') ? notPlain : notNarrow).test(line);
+}
+
 const displayWidths = new Map<string, number>();
 
 function widthOf(character: string, unit: WidthUnit, position: number): number {
@@ -27,12 +34,13 @@ function widthOf(character: string, unit: WidthUnit, position: number): number {
 }
 
 export function gridOf(line: string, unit: WidthUnit): Grid {
-  if (isPlain(line)) return { marks: line, slice: (from, to) => line.slice(from, to) };
+  if (isOwnGrid(line, [unit])) return { marks: line, slice: (from, to) => line.slice(from, to) };
   // For each position, the index at which its character begins, or -1.
   const indexes: number[] = [];
   let [marks, index] = ['', 0];
   for (const character of line) {
-    const isBlank = character === ' ' || character === '\t';
+    // Text that is copied from a web page is padded with no-break spaces.
+    const isBlank = character === ' ' || character === '\t' || character === '\xa0';
     for (let part = 0, width = widthOf(character, unit, indexes.length); part < width; part++) {
       indexes.push(part === 0 || isBlank ? index : -1);
       marks += isBlank ? ' ' : 'x';

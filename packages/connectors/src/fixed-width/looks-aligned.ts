@@ -1,8 +1,8 @@
 import type { Chunk } from '../files/open-content.js';
 import { type ExpectedColumns, maxTopRows } from '../layout/choose-header.js';
 import { wordsOf } from './cut-line.js';
-import { isRuled, knownNames, phrasesOf } from './find-layout.js';
 import type { FixedWidthOptions } from './fixed-width-options.js';
+import { isRuled, knownNames, phrasesOf, startOfTable } from './line-kinds.js';
 import { isRuler, statedRows } from './rulers.js';
 import { topLines } from './top-lines.js';
 
@@ -15,7 +15,7 @@ export function looksAligned(
   expected: ExpectedColumns | undefined,
 ): boolean {
   const all = topLines(chunk, fileName, 1000, skipLines);
-  const start = Math.max(0, all.findIndex(({ text }) => !text.startsWith('#')) - 2);
+  const start = startOfTable(all);
   const top = all.slice(start, start + maxTopRows);
   const texts = top.map(({ text }) => text.slice(0, maxLineLength));
   const isKnown = (name: string): boolean =>

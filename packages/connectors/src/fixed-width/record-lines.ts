@@ -4,8 +4,8 @@ import { fileError } from '../files/file-error.js';
 import { afterLineEnd, CharacterFinder, recordTooLong } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import type { FoundRecords } from '../files/record-batches.js';
-import type { Layout } from './find-layout.js';
 import { isCompletionTime, isRuler, statedRows } from './rulers.js';
+import type { Layout } from './table-under.js';
 import { withoutLineMarks } from './top-lines.js';
 
 /** Matches every line that may be no record, and few others. The text is decoded as Latin-1. */

@@ -88,10 +88,11 @@ export function detectDecimalMark(
   }
 
   // If the delimiter is a comma, only a quoted field can have a decimal comma.
-  const needsQuotes = delimiter === ',' && decimalMark === undefined;
+  const signOfComma = delimiter === ',' ? '"' : ',';
+  const allowsPoints = pointIsDefault && decimalMark === undefined;
   const checked: SplitFields = (record) => {
     const values = fields(record);
-    if (needsQuotes && !record.includes('"') && !groupedByPoints.test(record)) return values;
+    if (allowsPoints && !record.includes(signOfComma) && !groupedByPoints.test(record)) return values;
     // With a wrong number of fields the values may have shifted, and the record is rejected anyway.
     if (values.length === header.length) for (const each of checks) check(values[each.column], each);
     return values;

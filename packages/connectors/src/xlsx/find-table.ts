@@ -9,6 +9,7 @@ import {
   maxTopRows,
   type TopRow,
 } from '../layout/choose-header.js';
+import { closeRivals } from '../layout/close-rivals.js';
 import { joinHeaderRows } from '../layout/header-rows.js';
 import type { Sheet } from './open-workbook.js';
 import { isBlank, type SheetRow } from './read-sheet.js';
@@ -72,12 +73,8 @@ async function chooseSheet(
   if (candidates.length <= 1) return candidates[0];
   const scoreOf = (candidate: Candidate): number =>
     (expected && chooseByNames([candidate], expected)?.score) ?? 0;
-  const [best, second] = candidates
-    .map((candidate) => ({ ...candidate, score: scoreOf(candidate) }))
-    .sort((left, right) => right.score - left.score);
-  // If the second sheet has over half as many known names, it may be another part of the same table.
-  if (!best || !second || best.score === 0 || best.score < second.score * 2)
-    throw invalidSheet('more than one sheet could hold the table');
+  const [best, rival] = closeRivals(candidates, scoreOf);
+  if (!best || rival) throw invalidSheet('more than one sheet could hold the table');
   return best;
 }
 

@@ -24,10 +24,19 @@ function mayBeRecord(outline: Outline): boolean {
   return outline.repeats && outline.hasText && outline.parent?.children.length === 1;
 }
 
+/** The names of an element's fields, and paths such as `address.city` to those within them. */
+function pathsIn(outline: Outline, depth: number): string[] {
+  return fieldsOf(outline).flatMap((field) => [
+    field.name,
+    ...(depth > 1 ? pathsIn(field, depth - 1).map((path) => `${field.name}.${path}`) : []),
+  ]);
+}
+
 /** How many of the table's columns an element names. */
 export function knownFields(outline: Outline, expected: ExpectedColumns | undefined): number {
-  const names = [...fieldsOf(outline).map(({ name }) => name), ...(outline.hasText ? [outline.local] : [])];
-  return names.filter((name) => expected?.isKnownName(name)).length;
+  if (!expected) return 0;
+  const names = [...pathsIn(outline, 3), ...(outline.hasText ? [outline.local] : [])];
+  return names.filter((name) => expected.isKnownName(name)).length;
 }
 
 /**

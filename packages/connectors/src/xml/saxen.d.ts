@@ -3,6 +3,8 @@ declare module 'saxen' {
   export type Context = () => { line: number };
   export type Attributes = Record<string, string>;
 
+  export function decode(text: string): string;
+
   export class Parser {
     on(
       event: 'openTag',

@@ -1,15 +1,18 @@
 import type { RedError } from '@red/core';
-import { advise, type Extract, type RecordBatch, remedy, type ValueFormat } from '@red/core/internal';
+import { advise, type Extract, limits, type RecordBatch, remedy, type SplitFields } from '@red/core/internal';
 import type { Expected } from '../files/expected.js';
 import { fileError } from '../files/file-error.js';
+import { valueFormatOf } from '../files/file-options.js';
 import { type Chunk, type Content, type ContentFile, openContent } from '../files/open-content.js';
 import { textBatch } from '../files/text-batch.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
 import { declaredEncoding } from './declared-encoding.js';
 import { matchesPath } from './element-path.js';
 import { allElements, findRecords, knownFields } from './find-records.js';
-import { type Outline, shapedValue } from './outline.js';
+import type { Outline } from './outline.js';
 import { RecordCollector } from './record-collector.js';
+import { type RecordColumn, recordColumns } from './record-columns.js';
+import { recordFields, recordFinder, recordText } from './record-text.js';
 import type { XmlOptions } from './xml-options.js';
 import { XmlParser } from './xml-parser.js';
 import { XmlProblem } from './xml-problem.js';
@@ -23,7 +26,7 @@ const maxPathsShown = 8;
 const pathOf = ({ path }: Outline): string => `/${path.join('/')}`;
 
 /**
- * Opens a document for a load. Each record becomes the text of a JSON array. The header, and with it the shape of what
+ * Opens a document for a load. The header, and with it the shape of what
  * `fields` gives, is complete only after the last batch.
  */
 export async function xmlExtract(
@@ -40,18 +43,17 @@ export async function xmlExtract(
     file.path ? matchesPath(outline.path, file.path) : pathOf(outline) === found,
   );
   const header: string[] = [];
-  const { decimalMark, dateFormat, timeZone } = file;
-  const valueFormat: { -readonly [Key in keyof ValueFormat]: ValueFormat[Key] } = {
-    decimalMark,
-    dateFormat,
-    timeZone,
-  };
+  let isFlat = true;
+  let columns: readonly RecordColumn[] = [];
+  const valueFormat = { ...valueFormatOf(file) };
   // A partial record leaves out what it does not state. In any other, what is left out is empty.
   const missing = expected?.isPartial ? undefined : null;
 
-  function recordText(values: unknown[]): string {
-    valueFormat.decimalMark ??= hasDecimalComma(values) ? 'unknown' : undefined;
-    return JSON.stringify(missing === null ? values : Array.from(values, (value = false) => value));
+  function textOf(values: unknown[]): string {
+    const text = recordText(values, missing === undefined);
+    if (!valueFormat.decimalMark && text.includes(',') && hasDecimalComma(values))
+      valueFormat.decimalMark = 'unknown';
+    return text;
   }
 
   async function* batches(): AsyncGenerator<RecordBatch> {
@@ -59,8 +61,11 @@ export async function xmlExtract(
       const parser = new XmlParser(collector);
       for (let chunk = first, count = 0; ; ) {
         const rest = parse(parser, chunk, file);
-        const texts = collector.records.splice(0).map(recordText);
-        Object.assign(header, collector.record?.names);
+        const texts = collector.records.splice(0).map(textOf);
+        columns = recordColumns(collector.record);
+        if (columns.length > limits.columns) throw tooManyColumns(file);
+        isFlat = columns.every(({ read }) => !read);
+        header.splice(0, header.length, ...columns.map(({ name }) => name));
         if (chunk.last) checkChoice(collector, file, expected);
         if (texts.length > 0) yield textBatch(texts, count + 1);
         count += texts.length;
@@ -72,23 +77,21 @@ export async function xmlExtract(
     }
   }
 
-  function fields(text: string): unknown[] {
-    const values: unknown[] = JSON.parse(text);
-    const outlines = collector.record?.children ?? [];
-    for (let place = 0; place < header.length; place++) {
-      const [value, outline] = [values[place], outlines[place] as Outline];
-      if (value === undefined || value === false) values[place] = missing;
-      else if (outline.repeats || outline.children.length > 0) values[place] = shapedValue(value, outline);
-    }
-    return values;
-  }
+  const fields: SplitFields = (text) => {
+    const values = recordFields(text, collector.record?.children.length ?? 0, missing);
+    if (isFlat) return values;
+    return columns.map(({ place, read }) =>
+      read && values[place] !== undefined ? read(values[place]) : values[place],
+    );
+  };
+  fields.finder = () => (isFlat && missing === null ? recordFinder(header.length) : undefined);
 
   return {
     header,
     valueFormat,
     get dialect(): string {
       const outlines = collector.record ? allElements(collector.record) : [];
-      const shapes = outlines.map(({ key, repeats, names }) => [key, repeats, names]);
+      const shapes = outlines.map(({ key, repeats, hasText, names }) => [key, repeats, hasText, names]);
       return `xml ${JSON.stringify([missing === null, shapes])}`;
     },
     omitsEmpty: true,
@@ -156,6 +159,15 @@ function checkChoice({ document }: RecordCollector, file: XmlFile, expected: Exp
     const found = findRecords(document, expected);
     throw needsPath(file, 'no element has that path', found.length > 0 ? found : all);
   }
+}
+
+function tooManyColumns({ fileName }: XmlFile): RedError {
+  return fileError(
+    'LIMIT_EXCEEDED',
+    { fileName },
+    `the records have over ${limits.columns} fields`,
+    'Export fewer',
+  );
 }
 
 function needsPath({ fileName }: XmlFile, problem: string, choices: readonly Outline[]): RedError {
