@@ -24,13 +24,34 @@ export const textType: ParquetType = {
   toValue: same,
 };
 
-/** A mart can have `infinity`, or a year outside 1 to 9999. */
-const isOrdinaryTime = (stored: string): boolean => stored[4] === '-' && !stored.endsWith('C');
+/** Parsing a date is slow, and a table has few different ones. */
+const knownDays = new Map<string, number>();
+
+/** The days since 1970. Unset for `infinity` and the years outside 1 to 9999, which a mart can have. */
+function daysOf(stored: string): number | undefined {
+  if (stored[4] !== '-' || stored.endsWith('BC')) return undefined;
+  const date = stored.slice(0, 10);
+  let days = knownDays.get(date);
+  if (days === undefined) {
+    if (knownDays.size > 50_000) knownDays.clear();
+    days = Date.parse(date) / 86_400_000;
+    // A slice would keep its whole part of the result in memory.
+    knownDays.set(Buffer.from(date).toString(), days);
+  }
+  return days;
+}
 
 function microsecondsOf(stored: string): bigint | undefined {
-  if (!isOrdinaryTime(stored)) return undefined;
-  const milliseconds = Date.parse(`${stored.slice(0, 10)}T${stored.slice(11, 19)}Z`);
-  return BigInt(milliseconds) * 1000n + BigInt(stored.slice(20, -3).padEnd(6, '0'));
+  const days = daysOf(stored);
+  if (days === undefined) return undefined;
+  const digit = (at: number): number => stored.charCodeAt(at) - 48;
+  const pair = (at: number): number => digit(at) * 10 + digit(at + 1);
+  let fraction = 0;
+  for (let at = 20; at < 26; at++) fraction = fraction * 10 + (at < stored.length - 3 ? digit(at) : 0);
+  const seconds = days * 86_400 + pair(11) * 3600 + pair(14) * 60 + pair(17);
+  // A double holds the microseconds of about 285 years exactly.
+  if (Math.abs(seconds) < 9e9) return BigInt(seconds * 1e6 + fraction);
+  return BigInt(seconds) * 1_000_000n + BigInt(fraction);
 }
 
 export const fixedTypes: Readonly<Record<Exclude<ValueType, 'numeric' | 'geometry'>, ParquetType>> = {
@@ -41,7 +62,7 @@ export const fixedTypes: Readonly<Record<Exclude<ValueType, 'numeric' | 'geometr
   boolean: { element: { type: 'BOOLEAN' }, toValue: codecs.boolean.toValue },
   date: {
     element: { type: 'INT32', converted_type: 'DATE', logical_type: { type: 'DATE' } },
-    toValue: (stored) => (isOrdinaryTime(stored) ? Date.parse(stored) / 86_400_000 : undefined),
+    toValue: daysOf,
   },
   timestamp: {
     element: {

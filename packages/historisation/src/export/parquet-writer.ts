@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { decodeFields, nullField } from '@red/core/internal';
+import { decodeField } from '@red/core/internal';
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { Backlog } from '../read/backlog.js';
 import { fixedTypes, type ParquetType, surveyOf, textType } from './parquet-types.js';
@@ -21,14 +21,15 @@ export function parquetWriter(append: Append, columns: readonly FileColumn[]): R
   if (surveyed.length === 0) return groupWriter(append, columns, typesSoFar());
 
   const backlog = new Backlog(2 ** 22);
-  const fieldCount = Math.max(...surveyed.map(({ field }) => field)) + 1;
+  const fieldsOf = fieldFinder(surveyed);
   return {
     add(lines) {
       for (const line of lines) {
-        // Numbers and geometries have no escapes.
-        const fields = line.split('\t', fieldCount);
-        for (const { field, survey } of surveyed)
-          if (fields[field] !== nullField) survey.see(fields[field] as string);
+        const fields = fieldsOf(line);
+        for (const { field, survey } of surveyed) {
+          const stored = fields(field);
+          if (stored !== null) survey.see(stored);
+        }
       }
       backlog.add(lines);
     },
@@ -66,6 +67,7 @@ function groupWriter(
   }));
   const schema = [{ name: 'root', num_children: columns.length }, ...elements];
   const writer = new ParquetWriter({ writer: bytes, schema });
+  const fieldsOf = fieldFinder(columns);
   let [rows, characters] = [0, 0];
 
   function sendBytes(): void {
@@ -76,9 +78,9 @@ function groupWriter(
   function writeGroup(): void {
     writer.write({
       // The library's dictionaries take -0 for 0. Nobody filters by the least or greatest JSON text or geometry.
-      columnData: typed.map(({ name, type, values }) => ({
+      columnData: typed.map(({ name, type, element, values }) => ({
         name,
-        data: values,
+        data: element === textType.element ? asBytesIfVaried(values) : values,
         ...(type === 'double' && { encoding: 'PLAIN' as const }),
         ...((type === 'json' || type === 'geometry') && { statistics: false }),
       })),
@@ -92,9 +94,9 @@ function groupWriter(
   return {
     add(lines) {
       for (const line of lines) {
-        const fields = decodeFields(line);
+        const fields = fieldsOf(line);
         for (const column of typed) {
-          const stored = fields[column.field] as string | null;
+          const stored = fields(column.field);
           if (stored !== column.lastStored) {
             column.lastStored = stored;
             column.lastValue = stored === null ? null : column.toValue(stored);
@@ -114,6 +116,32 @@ function groupWriter(
       return { asText: columns.filter((_, index) => !types[index]).map(({ name }) => name) };
     },
   };
+}
+
+/** Finds the fields of a line, and decodes only those that are asked for. That is faster than splitting it. */
+function fieldFinder(
+  wanted: readonly Pick<FileColumn, 'field'>[],
+): (line: string) => (field: number) => string | null {
+  const starts = new Int32Array(Math.max(...wanted.map(({ field }) => field)) + 2);
+  let [current, hasEscapes] = ['', false];
+  function fieldAt(field: number): string | null {
+    const text = current.slice(starts[field], (starts[field + 1] as number) - 1);
+    return hasEscapes ? decodeField(text) : text;
+  }
+  return (line) => {
+    current = line;
+    hasEscapes = line.includes('\\');
+    for (let field = 1; field < starts.length; field++)
+      starts[field] = line.indexOf('\t', starts[field - 1]) + 1 || line.length + 1;
+    return fieldAt;
+  };
+}
+
+/** The library is slow to encode texts one by one, but quick to make a dictionary of those that repeat. */
+function asBytesIfVaried(texts: unknown[]): unknown[] {
+  const sample = texts.slice(0, 1000);
+  if (new Set(sample).size < sample.length / 2) return texts;
+  return texts.map((text) => (text === null ? null : Buffer.from(text as string)));
 }
 
 function outsideParquet(column: string): RedError {
