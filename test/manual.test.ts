@@ -25,7 +25,7 @@ const source = sourceFiles
 
 /** Many codes reach `RedError` through a function, so every text of their shape counts. These are other things. */
 const notCodes =
-  /^(?:HANDSHAKE_NO_SSL_SUPPORT|ERR_.*|RED_.*|BYTE_ARRAY|DATABASE_URL|IDENTIFY_SYSTEM|DICTIONARY_PAGE|NO_ANSWER|PAD_CHAR_TO_FULL_LENGTH|QUERY_FAILED|CONNECTION_CLOSED|TRANSACTION_ROLLED_BACK|UNSAFE_TRANSACTION)$/;
+  /^(?:HANDSHAKE_NO_SSL_SUPPORT|ERR_.*|RED_.*|(?:FIXED_LEN_)?BYTE_ARRAY|DATABASE_URL|IDENTIFY_SYSTEM|DICTIONARY_PAGE|NO_ANSWER|PAD_CHAR_TO_FULL_LENGTH|QUERY_FAILED|CONNECTION_CLOSED|TRANSACTION_ROLLED_BACK|UNSAFE_TRANSACTION)$/;
 const codesIn = (content) => matches(content, /`([A-Z]{2,}(?:_[A-Z]+)*)`/g);
 
 test('the page of errors has every code of the source, and no other', () => {

@@ -99,12 +99,16 @@ test('the root package depends on every workspace, and on all that those depend 
   expect(lines(Object.entries(JSON.parse(text('package.json')).dependencies))).toEqual(lines(needed));
 });
 
-test.each(['postgres', '@electric-sql/pglite', '@streamparser/json', 'hyparquet', 'hyparquet-writer', 'pg-logical-replication'])(
-  '%s, whose private parts RED uses, is pinned to one version',
-  (dependency) => {
-    const ranges = order
-      .map(manifest)
-      .flatMap((each) => each.dependencies[dependency] ?? each.devDependencies?.[dependency] ?? []);
-    expect([...new Set(ranges)]).toEqual([expect.stringMatching(/^\d+\.\d+\.\d+$/)]);
-  },
-);
+test.each([
+  'postgres',
+  '@electric-sql/pglite',
+  '@streamparser/json',
+  'hyparquet',
+  'hyparquet-writer',
+  'pg-logical-replication',
+])('%s, whose private parts RED uses, is pinned to one version', (dependency) => {
+  const ranges = order
+    .map(manifest)
+    .flatMap((each) => each.dependencies[dependency] ?? each.devDependencies?.[dependency] ?? []);
+  expect([...new Set(ranges)]).toEqual([expect.stringMatching(/^\d+\.\d+\.\d+$/)]);
+});

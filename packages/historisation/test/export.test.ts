@@ -324,6 +324,7 @@ test('an import takes values as they are, whatever the table does to those of it
     grade: { type: 'text', codes: 'grade' },
     city: { type: 'text', from: 'address.city' },
     address: 'json',
+    born: { type: 'date', format: { dateFormat: 'YYYY-DD-MM' } },
   };
   const table = defineTable({ name: 't', key: ['id'], columns });
   const codes = ['1', '2', '3'].map((code) => ({ code, name: code }));
@@ -333,11 +334,13 @@ test('an import takes values as they are, whatever the table does to those of it
   ];
   for (const each of [db, copy])
     await codeCategory(each, { name: 'grade', languages: ['en'], codes, matches });
-  await historise(db, table, [{ id: 'a', grade: '1', address: { city: 'Oslo' } }]);
+  await historise(db, table, [{ id: 'a', grade: '1', born: '2026-03-04', address: { city: 'Oslo' } }]);
   const path = pathOf('t.jsonl');
   await exportTable(db, table, path, { history: true });
   await importHistory(copy, table, file(path));
-  expect(await read(copy, table)).toEqual([{ id: 'a', grade: '2', city: 'Oslo', address: { city: 'Oslo' } }]);
+  expect(await read(copy, table)).toEqual([
+    { id: 'a', grade: '2', born: '2026-04-03', city: 'Oslo', address: { city: 'Oslo' } },
+  ]);
 });
 
 test('a Parquet file of several row groups has every row once', async () => {

@@ -1,4 +1,4 @@
-import { diff } from '@red/historisation';
+import { diffStream } from '@red/historisation/internal';
 import { differenceListing } from '../output/difference-listing.js';
 import { usageError } from '../session/explain-error.js';
 import { findTable, readKnownAt } from '../session/find-table.js';
@@ -19,7 +19,7 @@ export async function showDifferences(session: Session, flags: DiffFlags, name: 
   }
   const db = await session.openToRead();
   const table = await findTable(db, name);
-  const differences = await diff(db, table, {
+  const differences = diffStream(db, table, {
     from: { on: flags.from ?? flags.to, knownAt: await readKnownAt(db, table, flags.fromKnownAt) },
     to: { on: flags.to, knownAt: await readKnownAt(db, table, flags.toKnownAt) },
     domain: flags.domain,

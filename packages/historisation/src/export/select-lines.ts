@@ -5,7 +5,7 @@ import { sizes } from '../model/sizes.js';
 import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
 import { domainFilter } from '../read/build-query.js';
 import { type FeedPeriod, openPeriod } from '../read/change-feed.js';
-import { changesFor } from '../read/changes.js';
+import { asStored, changesFor } from '../read/changes.js';
 import { readKnownAt } from '../read/known-at.js';
 import type { List, ListRequest } from '../read/list-rows.js';
 import { isNamedMart, listFor, type NamedMart, withList } from '../read/open-list.js';
@@ -114,7 +114,7 @@ async function sendChanges(
   const found = changesFor(db, table, { ...period, signal }, reader, (scope) => {
     // Each batch has a transaction of its own, and all must have the same fields.
     if (scope.layout.table.version !== layout.table.version) throw definitionChanged(table.name);
-    return { key: () => ({}), row: (line) => ({ line }) };
+    return asStored;
   });
   const [momentOf, stampOf] = [
     remembered((shown) => layout.time.read(shown) as string),

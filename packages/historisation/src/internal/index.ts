@@ -86,6 +86,7 @@ export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/re
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';
 export { feedChanges } from '../read/change-feed.js';
+export { diffStream } from '../read/diff.js';
 export { countMissingReferences } from '../read/missing-references.js';
 export { streamParts } from '../read/open-list.js';
 export { type PresentState, presentStates } from '../read/present-state.js';

@@ -35,8 +35,13 @@ export interface Change<Row = Record<string, unknown>, Key = Record<string, unkn
 }
 
 /** What a difference makes of the stored rows. */
+export type RowDecoder = Pick<ReadScope['shape'], 'key' | 'row'>;
+
+/** Leaves each row as its `line` of encoded fields. */
+export const asStored: RowDecoder = { key: () => ({}), row: (line) => ({ line }) };
+
 interface RowDecoding extends Pick<ReadScope, 'layout'> {
-  readonly shape: Pick<ReadScope['shape'], 'key' | 'row'>;
+  readonly shape: RowDecoder;
 }
 
 /** How two versions of a key differ, if they do. A missing version means no row. */
@@ -120,7 +125,7 @@ export async function* changesFor(
   table: Table,
   { since, until, signal }: ChangeOptions,
   reader: CheckedReader | undefined,
-  shapeOf: (scope: ReadScope) => RowDecoding['shape'] = ({ shape }) => shape,
+  shapeOf: (scope: ReadScope) => RowDecoder = ({ shape }) => shape,
 ): AsyncGenerator<Change> {
   const inTable = <Result>(work: (scope: ReadScope) => Promise<Result>): Promise<Result | undefined> =>
     withTable(db, table, { signal }, work);

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
 import { checkInput, signalOption, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
@@ -8,14 +9,15 @@ import { stillKnown } from '../model/timeline/business-time.js';
 import { earliest, latest } from '../model/timeline/intervals.js';
 import { covers, isKnownAt, type Version } from '../model/timeline/key-history.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
+import { throughBacklog } from './backlog.js';
 import { domainFilter, momentToRead } from './build-query.js';
 import { type ColumnChange, causeOf, columnComparer, type Point } from './change-causes.js';
-import { compareRows, type Difference } from './changes.js';
+import { asStored, compareRows, type Difference, type RowDecoder } from './changes.js';
 import { keyInDomain } from './fused-rows.js';
 import { settledStamp } from './known-at.js';
 import { type Viewpoint, viewpointShape } from './read-options.js';
-import { versionSource } from './secured/seen-versions.js';
-import { withTable } from './with-table.js';
+import { type VersionSource, versionSource } from './secured/seen-versions.js';
+import { type ReadScope, withTable } from './with-table.js';
 
 /** The two points in time that `diff` compares. */
 export interface DiffOptions {
@@ -37,6 +39,16 @@ export type DifferenceByColumn<Row = Record<string, unknown>, Key = Record<strin
 > & {
   readonly columns: readonly ColumnChange<Row>[];
 };
+
+const viewpoint = z.strictObject(viewpointShape);
+const optionsSchema = z.strictObject({
+  from: viewpoint,
+  to: viewpoint.default({}),
+  domain: z.string().optional(),
+  byColumn: z.boolean().optional(),
+  reader: z.unknown().optional(),
+  signal: signalOption,
+});
 
 /**
  * The keys whose rows differ between two dates, two `knownAt` tokens, or both.
@@ -68,63 +80,103 @@ export async function diff<T extends Table>(
   table: T,
   options: DiffOptions,
 ): Promise<Difference<RowOf<T>, KeyOf<T>>[]> {
-  const viewpoint = z.strictObject(viewpointShape);
-  const schema = z.strictObject({
-    from: viewpoint,
-    to: viewpoint.default({}),
-    domain: z.string().optional(),
-    byColumn: z.boolean().optional(),
-    reader: z.unknown().optional(),
-    signal: signalOption,
-  });
-  const { signal, ...given } = checkInput(schema, options, 'The options of diff');
+  const given = checkInput(optionsSchema, options, 'The options of diff');
   const reader = readerIn(options);
-
-  const found = await withTable(db, table, { signal }, async (scope) => {
-    const { stores, layout } = scope;
-    const { time } = layout;
-    const present: Point = { on: time.now(), stamp: await settledStamp(scope, undefined) };
-    const pointOf = async ({ on, knownAt }: Viewpoint): Promise<Point> => ({
-      on: on === undefined ? present.on : await momentToRead(scope, on),
-      stamp: knownAt === undefined ? present.stamp : await settledStamp(scope, knownAt),
-    });
-    const [from, to] = [await pointOf(given.from), await pointOf(given.to)];
-    const domain = domainFilter(scope, given.domain);
+  const differences: Difference[] = [];
+  await withTable(db, table, given, async (scope) => {
     const source = await versionSource(scope, reader);
-    const touched = () =>
-      stores.control.touchedKeys({
-        domain,
-        committedAfter: from.stamp === to.stamp ? undefined : earliest([from.stamp, to.stamp]),
-        overlapping:
-          from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
-      });
-
-    // The present is later than any `knownAt`. Its stamp may not be: that is the last run's, which a reader may not see.
-    const rankOf = (point: Point, { knownAt }: Viewpoint): string =>
-      `${knownAt === undefined ? stillKnown : point.stamp} ${point.on}`;
-    const points =
-      rankOf(from, given.from) > rankOf(to, given.to) ? ([from, to] as const) : ([to, from] as const);
-    const compareColumns = given.byColumn && columnComparer(scope, points);
-    const differences: Difference[] = [];
-    for (const keys of source.isNarrow ? [undefined] : inBatches(keysIn(await touched()))) {
-      throwIfCancelled(signal);
-      const stored = await source.select({ domain, keys, knownAt: 'ever' });
-      stored.sort((left, right) => left.bsk - right.bsk || (left.domain < right.domain ? -1 : 1));
-      for (const versions of groupBy(stored, keyInDomain).values()) {
-        const [before, after] = [versionAt(versions, from), versionAt(versions, to)];
-        const difference = compareRows(scope, before, after);
-        if (!difference) continue;
-        differences.push({
-          ...difference,
-          domain: versions[0]?.domain as string,
-          ...causeOf(versions, points, layout.sameRow),
-          ...(compareColumns && { columns: compareColumns(versions, before, after) }),
-        });
-      }
-    }
-    return differences;
+    for await (const part of findDifferences(scope, source, given, scope.shape))
+      for (const difference of part) differences.push(difference);
   });
-  return found ?? [];
+  return differences;
+}
+
+/** Like `diff`, in bounded memory. */
+export async function* diffStream(
+  db: Database,
+  table: Table,
+  options: Omit<DiffOptions, 'byColumn'>,
+): AsyncGenerator<Difference> {
+  const given = checkInput(optionsSchema, options, 'The options of diff');
+  const reader = readerIn(options);
+  let shape = asStored;
+  const parts = throughBacklog(given.signal, (add, signal) =>
+    withTable(db, table, { signal }, async (scope) => {
+      ({ shape } = scope);
+      // A narrow source would give all of the reader's versions at once.
+      const source = { ...(await versionSource(scope, reader)), isNarrow: false };
+      for await (const part of findDifferences(scope, source, { ...given, signal }, asStored)) {
+        if (part.length > 0) add(part.map((difference) => JSON.stringify(difference)));
+        // An embedded database never yields to the event loop.
+        await setImmediate();
+      }
+    }),
+  );
+  for await (const lines of parts) {
+    for (const line of lines) {
+      const { change, before, after, domain, run, knownAt } = JSON.parse(line);
+      const [earlier, later] = [before, after].map((stored) => stored && shape.row(stored.line));
+      yield {
+        change,
+        key: shape.key((after ?? before).line),
+        before: earlier,
+        after: later,
+        domain,
+        run,
+        knownAt,
+      };
+    }
+  }
+}
+
+/** The differences, a batch of keys at a time. `shape` decodes their rows. */
+async function* findDifferences(
+  scope: ReadScope,
+  source: VersionSource,
+  { signal, ...given }: z.output<typeof optionsSchema>,
+  shape: RowDecoder,
+): AsyncGenerator<Difference[]> {
+  const { stores, layout } = scope;
+  const { time } = layout;
+  const present: Point = { on: time.now(), stamp: await settledStamp(scope, undefined) };
+  const pointOf = async ({ on, knownAt }: Viewpoint): Promise<Point> => ({
+    on: on === undefined ? present.on : await momentToRead(scope, on),
+    stamp: knownAt === undefined ? present.stamp : await settledStamp(scope, knownAt),
+  });
+  const [from, to] = [await pointOf(given.from), await pointOf(given.to)];
+  const domain = domainFilter(scope, given.domain);
+  const touched = () =>
+    stores.control.touchedKeys({
+      domain,
+      committedAfter: from.stamp === to.stamp ? undefined : earliest([from.stamp, to.stamp]),
+      overlapping:
+        from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
+    });
+
+  // The present is later than any `knownAt`. Its stamp may not be: that is the last run's, which a reader may not see.
+  const rankOf = (point: Point, { knownAt }: Viewpoint): string =>
+    `${knownAt === undefined ? stillKnown : point.stamp} ${point.on}`;
+  const points =
+    rankOf(from, given.from) > rankOf(to, given.to) ? ([from, to] as const) : ([to, from] as const);
+  const compareColumns = given.byColumn && columnComparer(scope, points);
+  for (const keys of source.isNarrow ? [undefined] : inBatches(keysIn(await touched()))) {
+    throwIfCancelled(signal);
+    const stored = await source.select({ domain, keys, knownAt: 'ever' });
+    stored.sort((left, right) => left.bsk - right.bsk || (left.domain < right.domain ? -1 : 1));
+    const differences: Difference[] = [];
+    for (const versions of groupBy(stored, keyInDomain).values()) {
+      const [before, after] = [versionAt(versions, from), versionAt(versions, to)];
+      const difference = compareRows({ layout, shape }, before, after);
+      if (!difference) continue;
+      differences.push({
+        ...difference,
+        domain: versions[0]?.domain as string,
+        ...causeOf(versions, points, layout.sameRow),
+        ...(compareColumns && { columns: compareColumns(versions, before, after) }),
+      });
+    }
+    yield differences;
+  }
 }
 
 function versionAt(versions: readonly Version[], { on, stamp }: Point): Version | undefined {

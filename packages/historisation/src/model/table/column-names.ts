@@ -7,6 +7,8 @@ export type AnyColumn = Column & { readonly formerNames?: readonly string[] };
 /** Where records come from. That decides which columns they bring, and under which names. */
 export interface Feed {
   readonly domain: string;
+  /** Its values are written as a read gives them. So no code is translated, no format applies, and none becomes NULL. */
+  readonly isCanonical?: boolean;
 }
 
 /** The columns that the feed's domain brings. */

@@ -29,7 +29,7 @@ export function describeFields(
     const stored = { ...ofValidity, ...column?.format, ...(hasTypedNumbers && { decimalMark: undefined }) };
     const settings = Object.entries(names.map((each) => given.get(each)).find(Boolean) ?? {});
     const format = { ...stored, ...Object.fromEntries(settings.filter(([, value]) => value !== undefined)) };
-    return { name, column, format };
+    return { name, column, format: feed.isCanonical ? {} : format };
   });
 }
 
