@@ -10,6 +10,7 @@ import {
   rejects,
   remove,
   replayRejects,
+  reverse,
   storedTables,
   update,
   verify,
@@ -177,7 +178,7 @@ onEveryAdapter('a check of a reference', (open) => {
     expect(first.counts).toMatchObject({ added: 2, flagged: 2 });
     const second = await historise(db, sale('warn'), sales('A', 'C'), { businessDate: day(2) });
     expect(await warnings(db, second.id)).toEqual([
-      'CHECK_WARNING The delivery was loaded, although it fails the check "known_account" (1 record).',
+      'CHECK_WARNING The delivery fails the check "known_account" (1 record), which does not hold it.',
     ]);
   });
 });
@@ -195,13 +196,18 @@ onEveryAdapter('a total', (open) => {
     expect(refused.message).toContain(`(on ${day(6)} the sum of "amount" is above 0.3)`);
     expect((await getRun(db, refused.details.run)).status).toBe('failed');
 
-    await load(db, table, 6, 'C:c:-0.3', { mode: 'delta' });
+    const refund = await load(db, table, 6, 'C:c:-0.3', { mode: 'delta' });
     const held = await failure(load(db, table, 7, 'A:a:0'));
     expect(held.details.reasons).toEqual([
       `it fails the check "size" (on ${day(7)} the number of rows, 1, changes by more than 50%)`,
     ]);
     expect((await failure(load(db, table, 1, 'A:a:-1'))).details.checks).toEqual(['balance']);
     expect(await emails(db, table)).toBe('A:a B:b C:c');
+
+    await reverse(db, refund.id);
+    expect((await failure(load(db, table, 8, 'D:d:0.1', { mode: 'delta' }))).details.checks).toEqual([
+      'balance',
+    ]);
   });
 
   test('of events is checked on each date that a delta has', async () => {
@@ -225,6 +231,9 @@ onSqlAdapters('a check in SQL', (open) => {
     expect((await failure(load(db, table, 2, 'A:a:4 B:b:4'))).details.reasons).toEqual([
       'it fails the check "never_falls" (its query gives 2 rows)',
     ]);
+    expect((await failure(dropColumn(db, table, 'amount'))).message).toContain(
+      'check "never_falls" names it',
+    );
     const run = await load(db, table, 2, 'A:a:5 B:b:6');
     expect(await warnings(db, run.id)).toEqual([
       expect.stringContaining('"changes" (its query gives 1 row)'),

@@ -6,6 +6,7 @@ import { removeRejects, replaceRejects } from '../history/stored-rejects.js';
 import { mayBePath, replaceAtPath } from '../model/records/field-path.js';
 import type { RejectRecord } from '../model/records/records.js';
 import { placesInHeader } from '../model/table/column-names.js';
+import { hasWord } from '../model/table/personal-columns.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { columnOf } from '../model/table/secured-table.js';
 import { afterDrop, type StoredColumn, type StoredTable } from '../model/table/stored-table.js';
@@ -29,8 +30,14 @@ export async function dropColumn(db: Database, table: Table | string, column: st
     }));
     const shapes = [...previous.shapes, afterDrop];
     const next = { ...previous, columns, domains, version: previous.version + 1, shapes };
+    // Every later load would fail on such a query.
+    const inQueries = (previous.checks ?? []).flatMap((check) =>
+      check.kind === 'sql' && hasWord(check.sql, column) ? `the query of check "${check.name}" names it` : [],
+    );
     const problems =
-      columns.length < previous.columns.length ? [...tableProblems(next)] : ['there is none of that name'];
+      columns.length < previous.columns.length
+        ? [...tableProblems(next), ...inQueries]
+        : ['there is none of that name'];
     if (problems.length > 0) {
       throw new RedError(
         'INCOMPATIBLE_CHANGE',

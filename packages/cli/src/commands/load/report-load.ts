@@ -18,39 +18,45 @@ export function sayLoaded(
   }
   const records = describeCounts(counts) || 'no records';
   output.say(`Run ${id} loaded ${what} into ${table.name} for ${businessDate}: ${records}.`);
-  if (counts.rejected > 0) output.say(`\`red rejects --run ${id}\` lists what was rejected, and why.`);
+  const listed = (['rejected', 'flagged'] as const).filter((kind) => counts[kind]);
+  if (listed.length > 0)
+    output.say(`\`red rejects --run ${id}\` lists what was ${listed.join(' or ')}, and why.`);
 }
 
-/** Records that found no row to change count as unchanged, so the counts do not show them. */
+/** What the counts do not show. For example, records that found no row to change count as unchanged. */
+const shownWarnings = ['NO_ROW_TO_CHANGE', 'CHECK_WARNING', 'VALUES_FLAGGED'];
+
 export async function sayRowsNotFound(
   { output }: Session,
   db: Database,
   results: readonly LoadResult[],
 ): Promise<void> {
-  for (const { id } of results.filter(({ counts }) => counts.unchanged > 0)) {
-    const warning = (await runLog(db, { run: id })).find(({ code }) => code === 'NO_ROW_TO_CHANGE');
-    if (warning) output.say(`Run ${id}: ${warning.message}`);
+  for (const { id } of results.filter(({ status }) => status === 'done')) {
+    for (const { code, message } of await runLog(db, { run: id }))
+      if (shownWarnings.includes(code)) output.say(`Run ${id}: ${message}`);
   }
 }
 
 export function describeReject(
-  { line, column, reason, remedies = [] }: Omit<Reject, 'run'>,
+  { line, column, code, reason, remedies = [] }: Omit<Reject, 'run'>,
   wording: RemedyWording,
 ): string {
   const place = `line ${line}${column === undefined ? '' : `, column "${column}"`}`;
-  return `Rejected: ${place} ${reword({ message: reason, remedies }, wording)}.`;
+  return `${code === 'FLAGGED' ? 'Flagged' : 'Rejected'}: ${place} ${reword({ message: reason, remedies }, wording)}.`;
 }
 
 export async function printDryRun(session: Session, table: Table, result: DryRunResult): Promise<void> {
   const { output } = session;
-  const { counts, held, changes, rejects } = result;
+  const { counts, held, changes, rejects, warnings = [] } = result;
   await session.printResult(result, differenceListing(table, changes, session.flags.format));
   for (const reject of rejects) output.say(describeReject(reject, session.wording));
   const isSample =
-    changes.length < counts.added + counts.changed + counts.deleted || rejects.length < counts.rejected;
+    changes.length < counts.added + counts.changed + counts.deleted ||
+    rejects.length < counts.rejected + (counts.flagged ?? 0);
   output.say(
     `Dry run of ${countOf(counts.read, 'record')}: ${describeCounts(counts) || 'no changes'}. ` +
       `${isSample ? 'Only the first are shown. ' : ''}Nothing was changed.`,
   );
+  for (const warning of warnings) output.say(`Warning: ${warning}`);
   if (held.length > 0) output.say(`Without --force it would be held: ${held.join(', and ')}.`);
 }

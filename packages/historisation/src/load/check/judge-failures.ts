@@ -39,7 +39,7 @@ export function judgeFailures(
   const warnings = [
     ...having('warn').map((failure) => ({
       code: 'CHECK_WARNING',
-      message: `The delivery was loaded, although ${failureReason(failure)}.`,
+      message: `The delivery fails the check "${failure.check.name}" (${failure.detail}), which does not hold it.`,
     })),
     ...nullsStored(flagsByCheck.get(undefined) ?? []),
   ];
@@ -53,6 +53,6 @@ function nullsStored(flags: readonly Problem[]): { code: string; message: string
   const byColumn = [...groupBy(flags, ({ column }) => column)].filter(([column]) => column !== undefined);
   if (byColumn.length === 0) return [];
   const listed = byColumn.map(([column, { length }]) => `column "${column}" of ${records(length)}`);
-  const message = `NULL was stored for a bad value in ${listed.join(', and in ')}. The records are kept among the rejects.`;
+  const message = `NULL is stored for a bad value in ${listed.join(', and in ')}. The records are kept among the rejects.`;
   return [{ code: 'VALUES_FLAGGED', message }];
 }

@@ -43,7 +43,9 @@ function allowsComparison(plan: LoadPlan): boolean {
   const { table, mode, stage, fingerprints, transform, deleted, dateColumn, sequenceColumn } = plan;
   const plain =
     mode === 'full' && !table.validity && !transform && !deleted && !dateColumn && !sequenceColumn;
-  const inspected = table.columns.some(({ check, codes, nullable }) => check || codes || nullable);
+  const inspected =
+    table.columns.some(({ check, codes, nullable }) => check || codes || nullable) ||
+    table.checks?.some(({ kind }) => kind === 'rule');
   return plain && plan.children.length === 0 && !inspected && fingerprints && stage === 'changes';
 }
 
