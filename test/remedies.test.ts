@@ -422,6 +422,40 @@ const cases = {
       expect((await done('apply')).stderr).not.toContain('NULL');
     },
   },
+  declare: {
+    async library(find) {
+      const rows = [
+        { id: '1', v: '5' },
+        { id: '2', v: 'NA' },
+      ];
+      const notes = [];
+      await inferTable(rows, { name: 't', key: ['id'], onNote: (note) => notes.push(note) });
+      const { name, value } = find(notes[0]);
+      const declared = tableWith({ v: { type: 'integer', format: { [name]: value } } });
+      expect((await historise(inMemory(), declared, rows)).counts.added).toBe(2);
+    },
+    async command() {
+      const lines = [...'123456789'].map(
+        (n) => `${n},${n},0${n}/04/2026,${n},a@example.com,2026-03-01 09:30\n`,
+      );
+      const { done, json } = shell({ 'a.csv': `id,n,Due on,m,email,at\n${lines.join('')}10,NA,,x,,\n` });
+      const flags = [
+        ...['--column-format', 'n.nullMarker=NA', '--column-format', 'Due on.dateFormat=DD/MM/YYYY'],
+        ...['--type', 'm=integer', '--personal', 'email', '--time-zone', 'Europe/Berlin'],
+      ];
+      const advice = (await done('infer a.csv --key id')).stderr.replaceAll("'", '');
+      for (let at = 0; at < flags.length; at += 2) expect(advice).toContain(`${flags[at]} ${flags[at + 1]}`);
+      expect(
+        (await done(['load', 'a.csv', '--table', 't', '--key', 'id', '--infer', ...flags])).stderr,
+      ).not.toContain('Note');
+      expect((await json('show t'))[0]).toMatchObject({
+        n: 1,
+        'Due on': '2026-04-01',
+        m: 1,
+        at: '2026-03-01T08:30:00.000Z',
+      });
+    },
+  },
   'option prefix': {
     needsServer: true,
     async library(find) {
@@ -647,9 +681,8 @@ const cases = {
     async command() {
       const { red, done, write } = await withTwoRuns();
       write({ 'a.csv': 'id,value\n1,a\n' });
-      expect((await red('load a.csv --table t')).stderr).toContain('rename it in the file');
-      write({ 'a.csv': plain });
-      await done('load a.csv --table t');
+      expect((await red('load a.csv --table t')).stderr).toContain('pass --from');
+      await done('load a.csv --table t --from v=value');
     },
   },
   optionalColumn: {

@@ -5,6 +5,20 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+/** `0.4` and `40%` are the same. */
+export function share(text: string): number {
+  const [, number, percent] = /^(\d*\.?\d+)(%?)$/.exec(text) ?? [];
+  const value = Number(`${number}e${percent ? -2 : 0}`);
+  if (!(value <= 1))
+    throw new InvalidArgumentError('Expected a share from 0 to 1, or a percentage such as 40%.');
+  return value;
+}
+
+/** The text that `splitList` turns into these items. */
+export function joinList(items: readonly string[]): string {
+  return items.map((item) => item.replaceAll(',', '\\,')).join(',');
+}
+
 /** Splits at commas, except `\,`. */
 export function splitList(text: string): string[] {
   return text.split(/(?<!\\),/).map((item) => item.replaceAll('\\,', ','));

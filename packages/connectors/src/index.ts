@@ -14,6 +14,7 @@ export { type DatedFile, type DatedFilesOptions, datedFiles } from './folder/dat
 export { type AnyFileOptions, file } from './folder/file-source.js';
 export type { FileSource } from './formats/formats.js';
 export { type InferOptions, inferTable } from './infer/infer-table.js';
+export type { InferenceNote } from './infer/inference-note.js';
 export { json } from './json/json.js';
 export { jsonLines } from './json/json-lines.js';
 export type { JsonLinesOptions, JsonOptions } from './json/json-options.js';

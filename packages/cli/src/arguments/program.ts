@@ -5,6 +5,7 @@ import type { Output } from '../output/output.js';
 import { declareAccess } from './access-arguments.js';
 import { declareCatalogue } from './catalogue-arguments.js';
 import { declareExports } from './export-arguments.js';
+import { declareInfer } from './infer-arguments.js';
 import { declareLoad } from './load-arguments.js';
 import { declareMirror } from './mirror-arguments.js';
 import { declareReading } from './reading-arguments.js';
@@ -37,7 +38,7 @@ export function buildProgram(io: Io, output: Output, onParsed: (invocation: Invo
     })
     .showHelpAfterError('Add --help to see how it is used.')
     .examples(
-      'red load customers.csv --table customer --key id --date 2026-03-01',
+      'red load customers.csv --table customer --infer --date 2026-03-01',
       'red show customer --on 2026-03-01',
       'red init && red run',
       'red load --help',
@@ -45,6 +46,7 @@ export function buildProgram(io: Io, output: Output, onParsed: (invocation: Invo
     .addHelpText('after', exitCodeHelp);
 
   declareLoad(program.commandsGroup('Load and repair:'));
+  declareInfer(program);
   declareMirror(program);
   declareRuns(program);
   declareRepairs(program);

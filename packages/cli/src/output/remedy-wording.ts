@@ -1,5 +1,6 @@
 import { type AdvisedCall, type AdvisedOption, codeWording, type RemedyWording } from '@red/core';
 import type { Command } from 'commander';
+import { joinList } from '../flag-values.js';
 
 /**
  * Where a user gives each option if the current command has no flag for it. `red load` has flags for those of a `file`
@@ -78,7 +79,7 @@ export function shellWord(text: string): string {
   return /^[\p{L}\p{N}_.,:=/@%+-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-function flagOf(name: string): string {
+export function flagOf(name: string): string {
   return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 
@@ -107,7 +108,17 @@ export function commandWording(command: Command): RemedyWording {
         return `${codeWording.option(remedy)} ${inConfig}`;
       return `${written} to \`red ${place === 'reverse' || place === 'release' ? place : 'load'}\``;
     },
-    setting: (remedy) => `${codeWording.setting(remedy)} ${inConfig}`,
+    setting: (remedy) =>
+      remedy.name === 'hold' && has('--max-ended')
+        ? 'thresholds with --max-ended, --max-rejected, --allow-empty or --no-learn'
+        : `${codeWording.setting(remedy)} ${inConfig}`,
+    declare({ columns, name, value }) {
+      if (columns.length === 0) return `${flagOf(name)} ${shellWord(String(value))}`;
+      if (name === 'personal') return `--personal ${shellWord(joinList(columns))}`;
+      return name === 'type'
+        ? `--type ${shellWord(`${columns[0]}=${value}`)}`
+        : `--column-format ${shellWord(`${columns[0]}.${name}=${value}`)}`;
+    },
     call: ({ name }) => callCommands[name] ?? `${name}() in a program`,
     callOption: (remedy) =>
       remedy.call === 'retypeColumns'
@@ -138,7 +149,9 @@ export function commandWording(command: Command): RemedyWording {
         ? `${codeWording.sourceName(remedy)} ${inConfig}`
         : has('--set')
           ? 'pass --line and --set with its name'
-          : 'rename it in the file',
+          : has('--input-format')
+            ? 'pass --from with the column and its name there, as in --from zip=PLZ'
+            : 'rename it in the file',
     optionalColumn: (remedy) =>
       isJob ? `${codeWording.optionalColumn(remedy)} ${inConfig}` : 'pass --optional with its name',
     excludeFile: () => 'move it out of the folder',

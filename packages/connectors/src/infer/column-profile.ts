@@ -1,59 +1,156 @@
-import type { ValueType } from '@red/core';
-import { readValue, type ValueFormat } from '@red/core/internal';
+import type { ColumnFormat, ValueType } from '@red/core';
+import {
+  type DateOrder,
+  orderHintOf,
+  readValue,
+  typeOfFormat,
+  type ValueFormat,
+  withColumnFormat,
+  withHint,
+} from '@red/core/internal';
+import { isBlank, kindOf, type ValueKind } from './value-kind.js';
 
-/** Leading zeros and a plus belong to codes and phone numbers, and `12E3` is more often a code than a number. */
-const codeLike = /^[\s(−-]*0\d|^\s*\+|^\s*\d+e\d+\s*$|^\s*\d{20,}\s*$|^\s*\d+-\s*$/i;
-const isWhole = (text: string): boolean => !codeLike.test(text) && !/[.,](?:\d{0,2}|\d{4,})\D*$/.test(text);
-/** Without this test, eight digits or a version such as 1.2.30 would count as a date. */
-const hasYear = (text: string): boolean => /(?<!\d)\d{4}(?!\d)|\d{8}T/.test(text);
+/** How many values of a column are of one kind, and the number of the first record that has one. */
+export interface KindCount {
+  count: number;
+  readonly firstRecord: number;
+}
 
-/** The types from narrow to wide. A value fits a type if it passes this test and can be parsed as that type. */
-const candidates: readonly (readonly [ValueType, (text: string, given: unknown) => boolean])[] = [
-  ['boolean', (text) => /^\s*(?:true|false|yes|no)\s*$/i.test(text)],
-  ['integer', isWhole],
-  ['bigint', isWhole],
-  ['numeric', (text, given) => typeof given !== 'string' || !codeLike.test(text)],
-  ['double', (text, given) => typeof given !== 'string' || !codeLike.test(text)],
-  ['date', (text, given) => typeof given === 'string' && hasYear(text) && !text.includes(':')],
-  ['timestamp', hasYear],
-  ['uuid', (text) => text.includes('-')],
-  ['text', () => true],
-];
+const withCurrency = /^([(−-]?)\s*(\p{Sc})\s*([^\p{Sc}]+)$|^([^\p{Sc}]+?)\s*(\p{Sc})(\)?)$/u;
+const oneGroup = /^\D*[1-9]\d{0,2}[.,]\d{3}\D*$/;
+const email = /^[^\s@]{1,64}@[^\s@.]+(?:\.[^\s@.]+)+$/;
+const offset = /(?:Z|UTC|GMT|:\d\d(?:[.,]\d+)? ?[+-]\d\d(?::?\d\d)?)$/i;
+/** With more words than this, and a tenth of its values, a column is plainly text, and its values are not parsed. */
+const maxStrayTexts = 1000;
 
-/** Finds the narrowest type that all values of one column fit. */
+export function patternOf(order: DateOrder | undefined): string {
+  return order === 'month' ? 'MM/DD/YYYY' : 'DD/MM/YYYY';
+}
+
+/** Gathers what all values of one column have in common. `chooseType` draws the conclusions. */
 export class ColumnProfile {
   /** The number of records that have the column, even if empty. */
   present: number = 0;
+  /** The number of those in which it has a value. */
+  filled: number = 0;
   /** The type that the source declares for it. */
   declared: ValueType | undefined;
-  #filled = 0;
-  #candidates = candidates;
+  /** The format that the source declares for it. */
+  format: ColumnFormat | undefined;
+  readonly kinds: Map<ValueKind, KindCount> = new Map();
+  /** The words such as `NA` that it has. */
+  readonly markers: Set<string> = new Set();
+  readonly currencies: Set<string> = new Set();
+  /** The decimal marks with which all its numbers can be read. */
+  decimalMarks: readonly ('.' | ',')[] = ['.', ','];
+  /** The count of its numbers such as `2,5`, and whether their source is known to have decimal commas. */
+  readonly commas: { count: number; isExpected: boolean } = { count: 0, isExpected: false };
+  dateOrder: DateOrder | undefined;
+  /** The range of the number of characters of its whole numbers. */
+  readonly digits: { min: number; max: number } = { min: Number.POSITIVE_INFINITY, max: 0 };
+  /** All its whole numbers could be dates such as 20260301. */
+  hasOnlyCompactDates: boolean = true;
+  hasLocalTimes: boolean = false;
+  emails: number = 0;
+  /** A number such as `1.234`. It becomes unclear if the source shows a decimal comma later. */
+  #inDoubt: { readonly given: string; readonly record: number } | undefined;
+  #formats: { readonly source: ValueFormat; readonly own: ValueFormat } | undefined;
 
-  add(given: unknown, valueFormat: ValueFormat): void {
-    if (given === undefined) return;
-    this.present++;
-    if (given === null || (typeof given === 'string' && given.trim() === '')) return;
-    // Ignore a value that fits no type at all, such as an error cell.
-    const fitsText = typeof readValue('text', given, valueFormat) === 'string';
-    if (!fitsText && typeof given !== 'number' && typeof readValue('json', given, valueFormat) !== 'string')
-      return;
-    this.#filled++;
-    const text = fitsText || typeof given === 'number' ? String(given) : '';
-    this.#candidates = this.#candidates.filter(([type, looksRight]) => {
-      if (!looksRight(text, given)) return false;
-      const value = readValue(type, given, valueFormat);
-      if (typeof value === 'string') return true;
-      // An ambiguous value fits, since the load will ask for an option. But `1,234` may be a fraction, so not an integer.
-      return value?.code === 'AMBIGUOUS_VALUE' && type !== 'integer' && type !== 'bigint';
-    });
+  constructor(readonly name: string) {}
+
+  count(...kinds: readonly ValueKind[]): number {
+    return kinds.reduce((sum, kind) => sum + (this.kinds.get(kind)?.count ?? 0), 0);
   }
 
-  get type(): ValueType {
-    const { declared } = this;
-    // `infinity`, or a time that is finer than a microsecond, fits only text.
-    if (declared === 'date' || declared === 'timestamp')
-      return this.#candidates.some(([type]) => type === declared) ? declared : 'text';
-    if (declared) return declared;
-    return this.#filled === 0 ? 'text' : (this.#candidates[0]?.[0] ?? 'json');
+  add(given: unknown, ofSource: ValueFormat, record: number): void {
+    if (given === undefined) return;
+    this.present++;
+    if (isBlank(given)) return;
+    const valueFormat = this.#formatUnder(ofSource);
+    if (this.format && readValue('text', given, valueFormat) === null) return;
+    this.filled++;
+    const kind = this.#declaredKind(given, valueFormat) ?? this.#observe(given, valueFormat, record);
+    this.#tally(kind, record);
+  }
+
+  /** Call it after a source's last record, with the format that the source has then. */
+  finish(ofSource: ValueFormat): void {
+    const doubtful = this.#inDoubt;
+    if (doubtful && kindOf(doubtful.given, this.#formatUnder(ofSource))[0] === 'unclear number')
+      this.#tally('unclear number', doubtful.record, 0);
+    this.#inDoubt = undefined;
+  }
+
+  /** The format with which a load would read it, going by the values so far. */
+  likelyFormat(): ValueFormat {
+    const own = this.#formats?.own ?? {};
+    const dateFormat = own.dateFormat ?? patternOf(this.dateOrder);
+    const isSettled = own.decimalMark === ',' || this.decimalMarks.length !== 1;
+    return { ...own, dateFormat, ...(!isSettled && { decimalMark: this.decimalMarks[0] }) };
+  }
+
+  #tally(kind: ValueKind, record: number, more: number = 1): void {
+    const found = this.kinds.get(kind);
+    if (found) found.count += more;
+    else this.kinds.set(kind, { count: more, firstRecord: record });
+  }
+
+  #formatUnder(source: ValueFormat): ValueFormat {
+    if (this.#formats?.source !== source)
+      this.#formats = { source, own: this.format ? withColumnFormat(source, this.format) : source };
+    return this.#formats.own;
+  }
+
+  /** A declared format, such as a date's pattern, says what the values are meant to be. */
+  #declaredKind(given: unknown, valueFormat: ValueFormat): ValueKind | undefined {
+    const type = this.format && typeOfFormat(this.format);
+    if (!type) return undefined;
+    const fits = (each: ValueType): boolean => typeof readValue(each, given, valueFormat) === 'string';
+    if (fits(type)) return type === 'numeric' ? 'fraction' : (type as ValueKind);
+    return type === 'date' && fits('timestamp') ? 'timestamp' : 'unreadable';
+  }
+
+  #observe(given: unknown, valueFormat: ValueFormat, record: number): ValueKind {
+    if (typeof given !== 'string') return this.#measure(given, valueFormat);
+    if (given.length < 255 && given.includes('@') && email.test(given.trim())) this.emails++;
+    const texts = this.count('text');
+    if (texts > maxStrayTexts && texts > this.filled / 10)
+      return typeof readValue('text', given, valueFormat) === 'string' ? 'text' : 'unreadable';
+    if (given.length > 100) return kindOf(given, valueFormat)[0];
+
+    const text = given.trim();
+    const hint = valueFormat.dateFormat === undefined ? orderHintOf(text) : undefined;
+    const [, sign, before, after, number = `${sign}${after}`, behind, bracket = ''] =
+      withCurrency.exec(text) ?? [];
+    const currency = before ?? behind;
+    const bare = currency ? number + bracket : given;
+    const kind = this.#measure(bare, hint ? { ...valueFormat, dateFormat: patternOf(hint) } : valueFormat);
+
+    const isNumber = kind === 'whole' || kind === 'fraction' || kind === 'unclear number';
+    if (currency && !isNumber) return 'text';
+    if (currency) this.currencies.add(currency);
+    if (isNumber && /[.,]/.test(bare)) {
+      if (oneGroup.test(bare)) this.#inDoubt ??= { given: bare, record };
+      if (bare.includes(',')) this.commas.count++;
+      this.commas.isExpected = valueFormat.decimalMark === ',';
+      this.decimalMarks = this.decimalMarks.filter(
+        (decimalMark) => typeof readValue('numeric', bare, { decimalMark }) === 'string',
+      );
+    }
+    if (kind === 'marker' && this.markers.size < 10) this.markers.add(text);
+    if (kind === 'date' || kind === 'timestamp') this.dateOrder = withHint(this.dateOrder, hint);
+    if (kind === 'timestamp' && !valueFormat.timeZone && !offset.test(text)) this.hasLocalTimes = true;
+    return kind;
+  }
+
+  #measure(given: unknown, valueFormat: ValueFormat): ValueKind {
+    const [kind, number] = kindOf(given, valueFormat);
+    if (kind !== 'whole' || number === undefined) return kind;
+    const { length } = number.replace('-', '');
+    this.digits.min = Math.min(this.digits.min, length);
+    this.digits.max = Math.max(this.digits.max, length);
+    this.hasOnlyCompactDates &&=
+      /^(?:19|2\d)\d{6}$/.test(String(given)) && typeof readValue('date', given, valueFormat) === 'string';
+    return kind;
   }
 }

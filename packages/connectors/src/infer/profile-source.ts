@@ -1,6 +1,8 @@
-import { RedError, type Source, type ValueType } from '@red/core';
+import { RedError, type Source } from '@red/core';
 import { type ChangeLog, foldName, limits, throwIfCancelled, type ValueFormat } from '@red/core/internal';
 import { ColumnProfile } from './column-profile.js';
+import { KeySearch } from './key-search.js';
+import { readRecords, type SourceRecord, withPaths } from './read-records.js';
 
 export interface ProfileOptions {
   /** The key's columns, by their names in the source. Unset, a key is looked for. */
@@ -13,126 +15,142 @@ export interface ProfileOptions {
   readonly onProgress?: ((progress: { readonly records: number }) => void) | undefined;
 }
 
-type Fields = ReadonlyMap<string, unknown>;
-
-export interface SampleRecord {
-  readonly fields: Fields;
-  /** What an event of a change log does to its row. Any other record adds one. */
-  readonly effect: 'adds' | 'changes' | 'deletes';
+/** What the command knows of the table and its load. */
+export interface LoadHints {
+  /** The fields that date, order or delete records. A key may repeat where they differ. */
+  readonly loadFields?: readonly string[] | undefined;
+  /** Columns that have another name in the source, each with that name or path. */
+  readonly from?: readonly (readonly [column: string, name: string])[] | undefined;
+  /** The table's zone. */
+  readonly timeZone?: string | undefined;
 }
 
-export interface SourceProfile {
-  readonly isChangeLog: boolean;
-  /** The key's columns, if the source names them. */
-  readonly namedKey: readonly string[] | undefined;
-  /** Without the deletions of a change log, which need not have a whole row. */
-  readonly records: number;
-  readonly columns: ReadonlyMap<string, ColumnProfile>;
-  /** The first records, among which a key is looked for. */
-  readonly sample: readonly SampleRecord[];
-}
-
-const maxSampleFields = 500_000;
 const recordsPerReport = 10_000;
 
-/** Reads a source, and finds its columns and their types. */
-export async function profileSource(source: Source, options: ProfileOptions): Promise<SourceProfile> {
-  const { maxRecords, signal, onProgress } = options;
-  const columns = new Map<string, ColumnProfile>();
-  const sample: SampleRecord[] = [];
-  const log: ChangeLog | undefined = Object(source).changeLog;
-  const controlFields = log ? [log.dateColumn, log.sequenceColumn, log.deleted.column].map(foldName) : [];
-  const isColumn = (name: string): boolean => !controlFields.includes(foldName(name));
-  let [records, deletions] = [0, 0];
-  let namedKey: SourceProfile['namedKey'];
-  let typeOf: SourceRecord['typeOf'];
+/** The columns of one or more deliveries of a table, and their possible keys. */
+export class SourceProfile {
+  readonly columns: ColumnProfile[] = [];
+  readonly keys: KeySearch;
+  isChangeLog: boolean = false;
+  /** The key's columns, if the source names them. */
+  namedKey: readonly string[] | undefined;
+  /** Without the deletions of a change log, which need not have a whole row. */
+  records: number = 0;
+  /** The records with too few or too many fields. A load rejects them, so their values do not matter. */
+  malformed: number = 0;
+  #read = 0;
+  readonly #byName = new Map<string, number>();
+  readonly #byFoldedName = new Map<string, number>();
 
-  function columnOf(name: string): ColumnProfile {
-    if (!columns.has(name)) columns.set(name, new ColumnProfile());
-    if (columns.size <= limits.columns) return columns.get(name) as ColumnProfile;
-    throw new RedError('LIMIT_EXCEEDED', `The source has more than ${limits.columns} columns.`);
+  constructor(
+    private readonly table: string,
+    private readonly options: ProfileOptions & LoadHints,
+    hash: (text: string) => bigint,
+  ) {
+    const positions = (names: readonly string[]): number[] => names.flatMap((name) => this.find(name) ?? []);
+    const given = () => ({
+      key: options.key && positions(options.key),
+      loadFields: positions(options.loadFields ?? []),
+    });
+    this.keys = new KeySearch(this.columns, { table, given, hash });
   }
 
-  for await (const record of recordsOf(source, options, (name) => isColumn(name) && columnOf(name))) {
-    throwIfCancelled(signal);
-    const isDeletion = log && String(record.fields.get(log.deleted.column)) === log.deleted.value;
-    const effect = isDeletion ? 'deletes' : record.addsRow === false ? 'changes' : 'adds';
-    // An event that leaves a value out still has the column.
-    const fields: Fields = log
-      ? new Map(
-          [...record.fields].filter(([name]) => isColumn(name)).map(([name, value]) => [name, value ?? null]),
-        )
-      : record.fields;
-    // A deletion may have stand-ins, which say nothing of the types.
-    for (const [name, value] of fields)
-      columnOf(name).add(isDeletion ? undefined : value, record.valueFormat);
-    typeOf = record.typeOf;
-    if (isDeletion) deletions++;
-    namedKey ??= record.keyFields;
-    if (sample.length * columns.size < maxSampleFields) sample.push({ fields, effect });
-    if (++records === maxRecords) break;
-    if (records % recordsPerReport === 0) onProgress?.({ records });
+  /** The position of a column. As in a load, names match whatever their case. */
+  find(name: string): number | undefined {
+    return this.#byFoldedName.get(foldName(this.#columnName(name)));
   }
-  onProgress?.({ records });
-  if (!options.asText) for (const [name, column] of columns) column.declared = typeOf?.(name);
-  return { isChangeLog: log !== undefined, namedKey, records: records - deletions, columns, sample };
-}
 
-interface SourceRecord {
-  readonly fields: Fields;
-  readonly valueFormat: ValueFormat;
-  readonly typeOf?: ((field: string) => ValueType | undefined) | undefined;
-  readonly addsRow?: boolean | undefined;
-  readonly keyFields?: readonly string[] | undefined;
-}
+  #columnName(field: string): string {
+    return this.options.from?.find(([, name]) => foldName(name) === foldName(field))?.[0] ?? field;
+  }
 
-/** `addColumn` gets the names in the header, so that a source without records still has columns. */
-async function* recordsOf(
-  source: Source,
-  { key, signal }: ProfileOptions,
-  addColumn: (name: string) => void,
-): AsyncGenerator<SourceRecord> {
-  const isObject = typeof source === 'object' && source !== null;
-  if (isObject && 'repeatable' in source) {
-    // The key's names show which row is the header, and which sheet holds the table.
-    const expected = key && {
-      isKnownName: (name: string) => key.some((part) => foldName(part) === foldName(name)),
-      readsNumbers: false,
+  async read(source: Source): Promise<void> {
+    const { key = [], asText, maxRecords, signal, onProgress, timeZone } = this.options;
+    const log: ChangeLog | undefined = Object(source).changeLog;
+    const controlFields = log ? [log.dateColumn, log.sequenceColumn, log.deleted.column].map(foldName) : [];
+    const positionOf = (name: string, valueFormat: ValueFormat): number | undefined =>
+      this.#byName.get(name) ??
+      (controlFields.includes(foldName(name)) ? undefined : this.#addName(name, valueFormat));
+    let zoned: readonly [given: ValueFormat, inZone: ValueFormat] | undefined;
+    const inZone = (given: ValueFormat): ValueFormat => {
+      if (zoned?.[0] !== given) zoned = [given, { ...given, timeZone: given.timeZone ?? timeZone }];
+      return zoned[1];
     };
-    const extract = await source.open(signal, expected);
-    const { header, valueFormat } = extract;
-    const typeOf = extract.typeOf?.bind(extract);
-    try {
-      for (const name of header) addColumn(name);
-      for await (const { bytes, starts, ends } of extract.batches) {
-        for (const [index, start] of starts.entries()) {
-          const text = bytes.toString('utf8', start, ends[index]);
-          const values = extract.fields(text);
-          // A load rejects a record with a wrong number of fields, so its values do not matter.
-          if (values.length !== header.length) continue;
-          const fields = new Map(header.map((name, column) => [name, values[column]]));
-          yield {
-            fields,
-            valueFormat,
-            typeOf,
-            addsRow: extract.addsRow?.(text),
-            keyFields: extract.keyFields?.(),
-          };
-        }
+    this.isChangeLog = log !== undefined;
+
+    const paths = (this.options.from ?? []).map(([, name]) => name).filter((name) => /[.[]/.test(name));
+    const take = (record: SourceRecord): boolean => {
+      const { names, values, valueFormat, addsRow } = withPaths(record, paths);
+      throwIfCancelled(signal);
+      if (++this.#read % recordsPerReport === 0) onProgress?.({ records: this.#read });
+      const positions = names.map((name) => positionOf(name, valueFormat));
+      if (!values) this.malformed++;
+      else {
+        const isDeletion = log && String(values[names.indexOf(log.deleted.column)]) === log.deleted.value;
+        const effect = isDeletion ? 'deletes' : addsRow === false ? 'changes' : 'adds';
+        this.#addRecord(positions, values, inZone(valueFormat), effect);
       }
-    } finally {
-      await extract.close();
+      return this.#read !== maxRecords;
+    };
+    // The key's names show which row is the header, and which sheet holds the table.
+    const isKnownName = (name: string): boolean =>
+      key.some((part) => foldName(this.#columnName(part)) === foldName(this.#columnName(name)));
+    const expected = { isKnownName, readsNumbers: !asText, tableName: this.table };
+    const end = await readRecords(source, { signal, expected, take });
+
+    for (const name of end.header) positionOf(name, end.valueFormat);
+    for (const column of this.columns) {
+      column.finish(end.valueFormat);
+      if (!asText) column.declared ??= end.typeOf?.(column.name);
     }
-    return;
+    this.namedKey ??= end.keyFields;
+    this.keys.endDelivery();
+    onProgress?.({ records: this.#read });
   }
 
-  const objects = isObject && 'since' in source ? source.since(undefined, signal) : source;
-  if (!isObject || !(Symbol.iterator in objects || Symbol.asyncIterator in objects)) {
-    const message = 'inferTable() takes a connector such as csv(path), or an iterable of objects.';
-    throw new RedError('INVALID_OPTIONS', message);
+  #addRecord(
+    positions: readonly (number | undefined)[],
+    fields: readonly unknown[],
+    valueFormat: ValueFormat,
+    effect: 'adds' | 'changes' | 'deletes',
+  ): void {
+    const values: unknown[] = [];
+    for (const [index, position] of positions.entries()) {
+      if (position === undefined) continue;
+      // An event that leaves a value out still has the column.
+      values[position] = this.isChangeLog ? (fields[index] ?? null) : fields[index];
+      // A deletion may have stand-ins, which say nothing of the types.
+      if (effect !== 'deletes') this.columns[position]?.add(values[position], valueFormat, this.#read);
+    }
+    if (effect !== 'deletes') this.records++;
+    this.keys.add({ values, effect });
   }
-  for await (const record of objects) {
-    yield { fields: new Map(Object.entries(record ?? {})), valueFormat: objects.valueFormat ?? {} };
+
+  #addName(name: string, { formats = {} }: ValueFormat): number {
+    let position = this.find(name);
+    if (position === undefined) {
+      if (this.columns.length === limits.columns)
+        throw new RedError('LIMIT_EXCEEDED', `The source has more than ${limits.columns} columns.`);
+      const column = new ColumnProfile(this.#columnName(name));
+      column.format = Object.entries(formats).find(
+        ([field]) => foldName(this.#columnName(field)) === foldName(column.name),
+      )?.[1];
+      position = this.columns.push(column) - 1;
+      this.#byFoldedName.set(foldName(column.name), position);
+    }
+    this.#byName.set(name, position);
+    return position;
   }
-  for (const name of objects.header?.() ?? []) addColumn(name);
+}
+
+/** Reads the deliveries of one table. */
+export async function profileSources(
+  sources: readonly Source[],
+  table: string,
+  options: ProfileOptions & LoadHints,
+): Promise<SourceProfile> {
+  const { h64 } = await (await import('xxhash-wasm')).default();
+  const profile = new SourceProfile(table, options, h64);
+  for (const source of sources) await profile.read(source);
+  return profile;
 }

@@ -9,5 +9,6 @@ export { dateInName } from '../folder/date-in-name.js';
 export { isDelivery } from '../folder/dated-files.js';
 export { fileOptionNames } from '../folder/file-source.js';
 export { formatOf } from '../formats/formats.js';
+export { type Proposal, proposeTable } from '../infer/propose-table.js';
 export { batchedRows } from '../values/batched-rows.js';
 export { changeLog } from '../values/change-log.js';

@@ -118,6 +118,13 @@ export type Remedy =
   | { readonly kind: 'valueFormat'; readonly name: 'dateFormat' | 'decimalMark' | 'nullMarker' }
   /** Declare how one column's values are written. */
   | { readonly kind: 'columnFormat'; readonly name: keyof ColumnFormat }
+  /** Add a setting to a proposed definition: to these columns or their `format`, or else to the table or its source. */
+  | {
+      readonly kind: 'declare';
+      readonly columns: readonly string[];
+      readonly name: string;
+      readonly value: Value;
+    }
   /** Give the option at this path a valid value. */
   | { readonly kind: 'fixOption'; readonly name: string; readonly problem: string }
   /** Give this option a valid date or time. */

@@ -19,6 +19,10 @@ export const codeWording: RemedyWording = {
   callOption: ({ name, value }) => property(name, value),
   valueFormat: ({ name }) => `the source's ${name}`,
   columnFormat: ({ name }) => `the column's format.${name}`,
+  declare: ({ columns, name, value }) =>
+    columns.length === 0 || name === 'type' || name === 'personal'
+      ? property(name, value)
+      : `format: { ${property(name, value)} }`,
   fixOption: ({ name, problem }) => `${name}: ${problem}`,
   fixTime: ({ name, problem }) => `${name} ${problem}`,
   removeOptions: ({ names }) =>

@@ -1,17 +1,22 @@
-import { datedFiles, type FileInput } from '@red/connectors';
-import { type Database, inMemory, type Table } from '@red/core';
-import { backfill, type DatedSource, historise, type LoadOptions, storedTables } from '@red/historisation';
+import type { FileInput } from '@red/connectors';
+import { type Database, inMemory, RedError, type Source, type Table } from '@red/core';
+import { backfill, historise, type LoadOptions, storedTables } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { type ExitCode, exitCodes } from '../../exit-codes.js';
 import { loadListing } from '../../output/describe-runs.js';
+import { describeNames } from '../../output/describe-values.js';
 import { loadProgressBar } from '../../output/progress-bar.js';
+import { flagOf, shellWord } from '../../output/remedy-wording.js';
 import { confirm } from '../../session/confirm.js';
 import { usageError } from '../../session/explain-error.js';
 import { tableNotFound } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
+import { deliveriesIn, folderFiles } from './deliveries.js';
+import { adjustedTable, checkFlagsAgree } from './known-table.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
-import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
+import { newTable, proposedKeyFlag, sayNotes } from './new-table.js';
 import { printDryRun, sayLoaded, sayRowsNotFound } from './report-load.js';
+import type { TableFlags } from './table-flags.js';
 
 /** The flags that go to `historise` as they are. */
 const passedOn = [
@@ -21,7 +26,11 @@ const passedOn = [
 
 type LoadFlags = SourceFlags &
   TableFlags &
-  Pick<LoadOptions, (typeof passedOn)[number]> & { readonly date?: string; readonly dryRun?: boolean };
+  Pick<LoadOptions, (typeof passedOn)[number]> & {
+    readonly table: string;
+    readonly date?: string;
+    readonly dryRun?: boolean;
+  };
 
 /** The parameters of a run whose table was defined from its file. */
 const fromFile = { definition: 'from the file' };
@@ -30,13 +39,15 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   const input = findInput(session, given);
   const existing = await session.ifExisting(session.openToChange());
   const { known, tables } = await findTables(session, existing, flags);
+  if (!known && !flags.key && !flags.infer) throw await keyNeeded(session, flags, given, tables);
+  if (known && flags.infer) sayIfUntyped(session, known);
   if ('path' in input && input.isFolder) return loadFolder(session, flags, input.path, known, tables);
 
   const content: FileInput =
     'path' in input ? input.path : known ? input.stream : await buffered(input.stream, session.signal);
   const source = openSource(content, flags);
   // The file is read before the database is created, so that a usage error leaves no database behind.
-  const table = known ?? (await newTable(source, flags, tables, session.signal));
+  const table = known ?? (await makeTable(session, [source], flags, tables));
   const options = {
     ...(await loadOptions(session, flags, known)),
     businessDate: flags.date ?? namedDate(source, table, flags),
@@ -69,14 +80,64 @@ async function findTables(
   const stored = db ? await storedTables(db) : [];
   const isNamed = ({ name }: Table): boolean => name === flags.table;
   const storedTable = stored.find(isNamed);
-  const isFinal = db && storedTable && !(flags.key && (await onlyFailedToCreate(db, storedTable.name)));
+  const isFinal =
+    db && storedTable && !((flags.key ?? flags.infer) && (await onlyFailedToCreate(db, storedTable.name)));
   const table = configured.find(isNamed) ?? (isFinal ? adjustedTable(storedTable, flags) : undefined);
   const tables = [...new Map([...stored, ...configured].map((each) => [each.name, each])).values()];
-  if (table) checkFlagsAgree(table, flags);
-  else if (!flags.key) {
-    throw tableNotFound(flags.table, tables, ' To make it, pass --key with the columns that identify a row.');
-  }
+  if (table) checkFlagsAgree(table, flags, configured.includes(table));
   return { known: table, tables };
+}
+
+/** A table's name may be mistyped, so no table is made unasked. The error proposes a key, if the file has one. */
+async function keyNeeded(
+  session: Session,
+  flags: LoadFlags,
+  given: string,
+  tables: readonly Table[],
+): Promise<RedError> {
+  const key = await deliveriesIn(session, flags, given)
+    .then((sources) => proposedKeyFlag(session, sources, flags))
+    .catch((error: unknown) => {
+      if (error instanceof RedError && error.code !== 'CANCELLED') return undefined;
+      throw error;
+    });
+  const advice = key
+    ? `To make it, pass ${key}, which is unique in this file, and its columns will be text. Or pass --infer, which takes that key and also finds types.`
+    : 'To make it, pass --key with the columns that identify a row. With --infer, its columns also get types.';
+  return tableNotFound(flags.table, tables, ` ${advice}`);
+}
+
+async function makeTable(
+  session: Session,
+  sources: readonly Source[],
+  flags: LoadFlags,
+  tables: readonly Table[],
+): Promise<Table> {
+  const { table, notes } = await newTable(session, sources, flags, tables);
+  if (flags.infer) {
+    const columns = table.columns.map(({ name, type }) => `${name} ${type}`);
+    session.output.say(`The new table ${table.name} has these columns: ${describeNames(columns)}.`);
+    sayNotes(session, notes);
+    const ofFile = (['nullMarker', 'decimalMark', 'dateFormat'] as const).filter(
+      (name) => flags[name] !== undefined,
+    );
+    if (ofFile.length > 0)
+      session.output.say(
+        `Note: Later loads need ${ofFile.map(flagOf).join(' and ')} again. The table keeps only --column-format.`,
+      );
+  } else if (!flags.type && session.io.stderr.isTTY) {
+    session.output.say(
+      `The columns of the new table ${table.name} are text. With --infer, a new table gets types.`,
+    );
+  }
+  return table;
+}
+
+function sayIfUntyped({ output }: Session, { name, columns }: Table): void {
+  if (columns.some(({ type }) => type !== 'text' && type !== 'json')) return;
+  output.say(
+    `Note: The table ${name} exists, so --infer leaves its columns as text. \`red retype ${shellWord(name)}\` changes their types.`,
+  );
 }
 
 /** Today by the configured calendar, which is the date that a job would load the file for. */
@@ -86,7 +147,7 @@ async function businessToday(session: Session, { businessTime }: Table): Promise
   return (await import('@red/automation')).businessDay(calendar, Date.now());
 }
 
-/** True if the only loads were failed ones that made the table from a file. Then `--key` may define it again. */
+/** True if the only loads were failed ones that made the table from a file. Then the flags may define it again. */
 async function onlyFailedToCreate(db: Database, table: string): Promise<boolean> {
   const [last] = await findRuns(db, { table, limit: 1 });
   const loaded = await findRuns(db, { table, status: ['done', 'reversed'], limit: 1 });
@@ -128,12 +189,12 @@ async function loadFolder(
         'Leave out --date, --file-name, --if-loaded and --dry-run, or name one file.',
     );
   }
-  const files = await datedFiles(folder, {
-    businessTime: known?.businessTime,
-    dateFormat: flags.dateFormat,
-    open: (path) => openSource(path, flags),
+  const files = await folderFiles(folder, {
+    ...flags,
+    businessTime: known?.businessTime ?? flags.businessTime,
   });
-  const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
+  const sources = files.map(({ source }) => source);
+  const table = known ?? (await makeTable(session, sources, flags, tables));
   const db = await session.openOrCreate('to load');
   const results = await backfill(db, table, files, {
     ...(await loadOptions(session, flags, known)),
