@@ -33,7 +33,7 @@ describe('the transcripts', () => {
       // The warehouse is open already. The test of the built command sees the folder being made.
       else
         expect((await red(line)).both.replaceAll('\r', ''), line).toBe(
-          printed.replace(/^Creating a warehouse.*\n/, ''),
+          printed.replace(/^Creating a warehouse.*\n/m, ''),
         );
     }
   });

@@ -175,14 +175,12 @@ test('any proposed table loads its own file without a reject, and loses no recor
     .chain((some) => fc.subarray([...some.flat(), '', ' '], { minLength: 1, maxLength: 4 }));
   const files = fc.record({
     header: fc.shuffledSubarray(names, { minLength: 4, maxLength: 4 }),
-    rows: fc
-      .array(values, { minLength: 4, maxLength: 4 })
-      .chain((columns) =>
-        fc.array(fc.tuple(...columns.map((each) => fc.constantFrom(...each))), {
-          minLength: 1,
-          maxLength: 6,
-        }),
-      ),
+    rows: fc.array(values, { minLength: 4, maxLength: 4 }).chain((columns) =>
+      fc.array(fc.tuple(...columns.map((each) => fc.constantFrom(...each))), {
+        minLength: 1,
+        maxLength: 6,
+      }),
+    ),
     format: fc.constantFrom(',', ';', 'jsonl'),
     isNumbered: fc.boolean(),
   });

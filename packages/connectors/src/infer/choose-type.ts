@@ -42,8 +42,11 @@ const declare = (column: string, name: keyof ColumnFormat | 'type', value: strin
 export function chooseType(column: ColumnProfile): TypeChoice {
   const { declared, format } = column;
   // `infinity`, or a time that is finer than a microsecond, fits only text.
-  if (declared === 'date' || declared === 'timestamp')
-    return { type: column.count('date', declared, 'unreadable') === column.filled ? declared : 'text' };
+  if (declared === 'date' || declared === 'timestamp') {
+    const fitting =
+      column.count('date', 'unreadable') + (declared === 'timestamp' ? column.count(declared) : 0);
+    return { type: fitting === column.filled ? declared : 'text' };
+  }
   if (declared) return { type: declared };
   const meant = format && typeOfFormat(format);
   if (meant) return { type: column.count('timestamp') > 0 ? 'timestamp' : meant, format };
