@@ -107,3 +107,13 @@ test('the settings apply at any size', async () => {
   expect((await load(db, 3, [], heldWith({ allowEmpty: true }))).status).toBe('done');
   expect(() => heldWith({ maxEnded: 40 })).toThrow(/such as 0.4 for 40%/);
 });
+
+test('a large turnover of keys does not hide a later file that is cut short', async () => {
+  const db = inMemory();
+  const from = (first) => manyRows(first + 400).slice(first);
+  for (const number of [1, 2, 3, 4, 5]) await load(db, number, from(number < 3 ? 0 : 40));
+  expect(await reasonsOf(load(db, 6, from(40).slice(0, 324)))).toEqual([
+    'it would end 76 of 400 keys, and add 0, while none of the last 5 full deliveries shrank the table',
+  ]);
+  await load(db, 6, from(116));
+});

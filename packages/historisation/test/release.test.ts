@@ -1,4 +1,4 @@
-import { inMemory } from '@red/core';
+import { defineTable, inMemory } from '@red/core';
 import { heldDeliveries, heldDelivery, historise, read, reverse } from '@red/historisation';
 import { getRun, runLog } from '@red/registry';
 import { expect, test } from 'vitest';
@@ -123,4 +123,32 @@ test('the list has the last attempt at a delivery, until a full delivery of its 
     { release: runs[0], allowChanges: true },
   ])
     expect(await codeOf(historise(db, item, [], options))).toBe('INVALID_OPTIONS');
+});
+
+test('a release is held again by a check that the first hold did not reach', async () => {
+  const db = inMemory();
+  const table = itemWith({}, { checks: { enough: { count: true, min: 10, onFail: 'hold' } } });
+  await load(db, 1, manyRows(20), { table });
+  const release = (run) => historise(db, table, manyRows(5), { release: run });
+  const again = await heldRun(release(await heldRun(load(db, 2, manyRows(5), { table }))));
+  expect(await heldDeliveries(db)).toMatchObject([
+    { run: again, checks: ['enough'], counts: { deleted: 15 } },
+  ]);
+  expect((await release(again)).businessDate).toBe(day(2));
+});
+
+test('a load with children is released for each table that holds it', async () => {
+  const db = inMemory();
+  const columns = { item: { type: 'text', references: 'item' }, tag: 'text' };
+  const tag = defineTable({ name: 'tag', key: ['item', 'tag'], columns });
+  const children = [{ table: tag, from: 'tags' }];
+  const tagged = (count) => manyRows(count).map((row) => ({ ...row, tags: [{ tag: 'x' }] }));
+  await load(db, 1, tagged(20), { children });
+  const release = (run, source = tagged(5)) => historise(db, item, source, { release: run, children });
+  const ofChild = await heldRun(release(await heldRun(load(db, 2, tagged(5), { children }))));
+  expect(await heldDelivery(db, ofChild)).toMatchObject({ table: 'tag', counts: { deleted: 15 } });
+  expect(await waiting(db)).toEqual([ofChild]);
+  expect(await codeOf(release(ofChild, tagged(6)))).toBe('DELIVERY_CHANGED');
+  await release(ofChild);
+  expect([(await read(db, tag, { on: day(2) })).length, await waiting(db)]).toEqual([5, []]);
 });

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { basename } from 'node:path';
 import { runJobs } from '@red/automation';
 import type { FileSource } from '@red/connectors';
 import { type Database, RedError } from '@red/core';
@@ -27,7 +28,7 @@ export async function release(
 ): Promise<ExitCode> {
   const { user, signal } = session;
   const db = await session.openToChange();
-  const { run, note } = await findReleasable(db, (await findRun(db, Number(id))).id, allowChanges);
+  const { run, whole, note } = await findReleasable(db, (await findRun(db, Number(id))).id, allowChanges);
   const options = { release: run.id, allowChanges, user, signal };
   if (run.parameters.job !== undefined) {
     if (file !== undefined)
@@ -38,7 +39,7 @@ export async function release(
   }
 
   const source = openAgain(session, run.id, run.file?.name, note.origin as Origin | undefined, file);
-  const table = await findTableToChange(session, db, run.table as string);
+  const table = await findTableToChange(session, db, whole.table as string);
   const result = await historise(db, table, source, {
     ...options,
     onProgress: await loadProgressBar(session.output),
@@ -82,5 +83,8 @@ function openAgain(
   // A pipe has no name. Read by its path, the same content would get one, and perhaps another format.
   const content =
     'stream' in input ? input.stream : fileName === undefined ? createReadStream(input.path) : input.path;
-  return openSource(content, { ...origin?.flags, ...(fileName !== undefined && { fileName }) });
+  if (fileName === undefined) return openSource(content, { ...origin?.flags });
+  // The name's ending decides the format, and an erasure may have left only a digest of the name in the log.
+  const withEnding = origin?.flags.fileName ?? basename(origin?.path ?? fileName);
+  return Object.assign(openSource(content, { ...origin?.flags, fileName: withEnding }), { fileName });
 }

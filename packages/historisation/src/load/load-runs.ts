@@ -95,7 +95,7 @@ export class LoadRuns {
       if (prepared.changed) return { unread: loads };
       return write(tx, loads, prepared, signal, async (load, target, outcome) => {
         if (!outcome.record)
-          this.held = { load, layout: target.layout, outcome, entries: await noteHeld(load, outcome) };
+          this.held = { load, layout: target.layout, outcome, entries: await noteHeld(load, loads, outcome) };
       });
     };
     try {

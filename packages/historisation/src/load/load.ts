@@ -26,7 +26,7 @@ import { endRun, endSkippedRun, type LoadOutcome, type LoadResult } from './fini
 import { MissingKeys } from './finish/missing-keys.js';
 import { cleanUpOlderRuns, findOlderRuns, heldPollsWith } from './finish/older-runs.js';
 import { findEffects } from './held/find-effects.js';
-import { checkRelease } from './held/release.js';
+import { judgeRelease } from './held/release.js';
 import { LoadRuns, type WriteLoads } from './load-runs.js';
 import { type CodeTranslation, openCodeTranslation } from './parse/code-translation.js';
 import { RaggedRecords } from './parse/ragged-records.js';
@@ -78,8 +78,7 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
       { load, target, outcome: unjudged }: Written,
       failures: readonly CheckFailure[],
     ): Promise<void> {
-      const outcome = judgeFailures(load, target, unjudged, failures);
-      await checkRelease(load, outcome);
+      const outcome = await judgeRelease(load, loads, judgeFailures(load, target, unjudged, failures));
       await onOutcome(load, target, outcome);
       results.set(load.run.id, await endRun(load, target, outcome));
     }

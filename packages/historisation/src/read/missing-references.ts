@@ -60,9 +60,9 @@ export async function countMissingReferences(db: Database, table: Table): Promis
       ),
     );
   }
-  const counts = await withTable(db, table, {}, async ({ tx, layout }) =>
+  const counts = await withTable(db, table, {}, async ({ tx, layout, storage }) =>
     tx.kind === 'postgres' && layout.table.references.length > 0
-      ? countMissingInViews(tx, layout.table)
+      ? countMissingInViews(tx, layout.table, await storage.catalog.definitions())
       : undefined,
   );
   return counts ?? new Map();

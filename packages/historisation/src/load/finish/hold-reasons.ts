@@ -5,10 +5,9 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import {
   type EndedKeys,
   endsOverLimit,
-  endsUnusuallyMany,
+  howUnusual,
   rejectsOverLimit,
   type Thresholds,
-  type Usual,
 } from './hold-thresholds.js';
 
 const maxDaysAhead = 400;
@@ -39,10 +38,10 @@ export function holdReasons(
 ): string[] {
   const [{ read, rejected }, { alive, ended, lacking }] = [counts, keys];
   const { mode, expectedRows } = plan;
-  const isUnusual = usual !== undefined && endsUnusuallyMany(keys, usual);
-  const endsTooMany = isUnusual || endsOverLimit(keys, hold);
+  const unusual = usual && howUnusual(keys, counts, usual);
+  const endsTooMany = unusual !== undefined || endsOverLimit(keys, hold);
   const rejectsTooMany = rejectsOverLimit(counts, hold, plan.replays !== undefined);
-  const unlikeUsual = isUnusual && !endsOverLimit(keys, hold) ? `, while ${describeUsual(usual)}` : '';
+  const unlikeUsual = unusual && !endsOverLimit(keys, hold) ? `, ${unusual}` : '';
   const lacks = `${lacking} ${lacking === 1 ? 'key' : 'keys'} that it lacks`;
   // Where too many keys end, that reason is enough.
   const lacksKeys = read > 0 && lacking > 0 && !endsTooMany;
@@ -71,11 +70,6 @@ export function holdReasons(
       `it has ${delivered} records where ${expectedRows} are expected`,
     isFarAhead(plan) && `its business date is more than ${maxDaysAhead} days ahead`,
   ].filter((reason) => reason !== false);
-}
-
-function describeUsual({ deliveries, mostEnded }: Usual): string {
-  const last = `the last ${deliveries} full deliveries`;
-  return `none of ${last} ended ${mostEnded === 0 ? 'any' : `more than ${mostEnded}`}`;
 }
 
 /** A replay has the date of a load that was accepted. */

@@ -10,6 +10,8 @@ const minKeysForHalf = 10;
 
 /** A delivery is unusual if it ends over `share` of the keys, at least `keys`, and over `factor` times the usual most. */
 const unusual = { share: 0.05, keys: 10, factor: 5 };
+/** One large turnover of keys would hide a cut file for 30 loads. A turnover does not shrink the table, and a cut does. */
+const unusualShrinkage = { ...unusual, share: 0.15 };
 const learnsFrom = { atLeast: 5, atMost: 30 };
 
 /** What a full delivery does to the keys that were alive on its date. */
@@ -21,9 +23,11 @@ export interface EndedKeys {
 }
 
 /** What the last full deliveries of a table and domain did. */
-export interface Usual {
+interface Usual {
   readonly deliveries: number;
   readonly mostEnded: number;
+  /** The most by which one of them ended more keys than it added. */
+  readonly mostShrunk: number;
 }
 
 /** What a delivery is measured against. */
@@ -48,11 +52,23 @@ export function endsOverLimit({ alive, ended }: EndedKeys, { maxEnded }: HoldSet
   return alive >= minForShares ? ended > maxEndedShare * alive : alive >= minKeysForHalf && ended > alive / 2;
 }
 
-export function endsUnusuallyMany(
-  { alive, ended }: EndedKeys,
-  { mostEnded }: Pick<Usual, 'mostEnded'>,
+function isOver(
+  { share, keys, factor }: typeof unusual,
+  count: number,
+  alive: number,
+  most: number,
 ): boolean {
-  return ended > unusual.share * alive && ended >= unusual.keys && ended > unusual.factor * mostEnded;
+  return count > share * alive && count >= keys && count > factor * most;
+}
+
+/** How a delivery differs from the usual ones, if it does. It is the end of a sentence. */
+export function howUnusual({ alive, ended }: EndedKeys, { added }: Counts, usual: Usual): string | undefined {
+  const { deliveries, mostEnded, mostShrunk } = usual;
+  const none = `while none of the last ${deliveries} full deliveries`;
+  if (isOver(unusual, ended, alive, mostEnded))
+    return `${none} ended ${mostEnded === 0 ? 'any' : `more than ${mostEnded}`}`;
+  if (!isOver(unusualShrinkage, ended - added, alive, mostShrunk)) return undefined;
+  return `and add ${added}, ${none} shrank the table${mostShrunk === 0 ? '' : ` by more than ${mostShrunk}`}`;
 }
 
 export function rejectsOverLimit(
@@ -60,13 +76,13 @@ export function rejectsOverLimit(
   { maxRejected }: HoldSettings,
   isReplay: boolean,
 ): boolean {
-  const isOver = (share: number): boolean => rejected / read > share;
+  const exceeds = (share: number): boolean => rejected / read > share;
   // All records of a replay were bad before, so it is no surprise if most still are.
   if (isReplay)
     return (
-      rejected === read || (read >= minForShares && isOver(Math.max(maxRejectedShare, maxRejected ?? 0)))
+      rejected === read || (read >= minForShares && exceeds(Math.max(maxRejectedShare, maxRejected ?? 0)))
     );
-  return isOver(maxRejected ?? (read >= minForShares ? maxRejectedShare : 0.5));
+  return exceeds(maxRejected ?? (read >= minForShares ? maxRejectedShare : 0.5));
 }
 
 /** The stored settings count, so that all loaders agree. Earlier runs are read only if they can decide the matter. */
@@ -75,7 +91,7 @@ export async function findThresholds(
   keys: EndedKeys,
 ): Promise<Thresholds> {
   const { hold = {} } = layout.table;
-  if (!run.scope || !learns(hold) || !endsUnusuallyMany(keys, { mostEnded: 0 })) return { hold };
+  if (!run.scope || !learns(hold) || !isOver(unusual, keys.ended, keys.alive, 0)) return { hold };
   const last = await stores.control.list({
     domain,
     modes: ['full'],
@@ -94,5 +110,9 @@ function usualOf(records: readonly ControlRecord[]): Usual | undefined {
       records.slice(0, index).every((earlier) => earlier.date <= date),
   );
   if (telling.length < learnsFrom.atLeast) return undefined;
-  return { deliveries: telling.length, mostEnded: Math.max(...telling.map(({ counts }) => counts.deleted)) };
+  return {
+    deliveries: telling.length,
+    mostEnded: Math.max(...telling.map(({ counts }) => counts.deleted)),
+    mostShrunk: Math.max(0, ...telling.map(({ counts }) => counts.deleted - counts.added)),
+  };
 }

@@ -47,12 +47,15 @@ const shownRejects = 20;
  */
 export async function heldDeliveries(db: Database): Promise<HeldSummary[]> {
   const waiting: HeldSummary[] = [];
+  // A release may have been held again, also by a child table.
+  const heldAgain = new Set<unknown>();
   for (const table of await storedTables(db)) {
     const runs = await findRuns(db, { kind: 'load', table: table.name, status: 'held', limit: maxListed });
+    for (const { parameters } of runs) heldAgain.add(parameters.releases);
     if (runs.length > 0)
       waiting.push(...((await withTable(db, table, {}, (scope) => stillWaiting(scope, runs))) ?? []));
   }
-  return waiting.sort((left, right) => right.run - left.run);
+  return waiting.filter(({ run }) => !heldAgain.has(run)).sort((left, right) => right.run - left.run);
 }
 
 async function stillWaiting(

@@ -4,7 +4,7 @@ import type { FailedOutcome, LogEntry } from '@red/registry';
 import type { Counts } from '../../model/records/records.js';
 import type { LoadOutcome } from '../finish/end-run.js';
 import type { LoadOptions } from '../plan/load-options.js';
-import type { LoadPlan } from '../plan/load-plan.js';
+import type { LoadPlan, Release } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 
 // RED keeps no copy of a held delivery, which erasure and retention would have to reach. It notes enough in the run's
@@ -21,6 +21,8 @@ export interface HeldNote {
   /** Lists of `bsk`, as `packKeys` writes them. */
   readonly ends: string;
   readonly changes: string;
+  /** Set if it was held during a release: what that release had let pass. */
+  readonly released?: Release['inspected'] | undefined;
   /** The options that a release repeats. */
   readonly options: LoadOptions;
   readonly dateWasGiven: boolean;
@@ -30,26 +32,44 @@ export interface HeldNote {
   readonly origin?: unknown;
 }
 
+/** The load that reads the source: for a child table, its parent's. */
+export function wholeOf(load: OpenLoad, loads: readonly OpenLoad[]): OpenLoad {
+  return (load.plan.parent && loads[load.plan.parent.index]) ?? load;
+}
+
 /** Covers the content and how it is read, since another date format makes other rows of the same bytes. */
 export function digestOfDelivery({ plan, extract }: OpenLoad): string {
   const { header, valueFormat, dialect } = extract;
-  const parts = [extract.checksum(), header, valueFormat, dialect ?? null, plan.transform !== undefined];
+  const parts = [
+    extract.checksum(),
+    header,
+    valueFormat,
+    dialect ?? null,
+    plan.transform !== undefined,
+    plan.children.map(({ list }) => list),
+  ];
   return createHash('sha256')
     .update(canonicalJson(parts) as string)
     .digest('hex');
 }
 
 /** Call it in the load's transaction, before that is rolled back. */
-export async function noteHeld(load: OpenLoad, outcome: LoadOutcome): Promise<FailedOutcome['entries']> {
-  const { plan } = load;
+export async function noteHeld(
+  load: OpenLoad,
+  loads: readonly OpenLoad[],
+  outcome: LoadOutcome,
+): Promise<FailedOutcome['entries']> {
+  const whole = wholeOf(load, loads);
+  const { plan } = whole;
   const { source } = plan;
   if (plan.replays !== undefined) return [];
   const { ended, ends, changes } = await outcome.effects();
   const note: HeldNote = {
-    digest: digestOfDelivery(load),
+    digest: digestOfDelivery(whole),
     counts: { ...outcome.counts, deleted: ended },
     ends: packKeys(ends),
     changes: packKeys(changes),
+    released: plan.releases?.inspected,
     options: optionsToRepeat(plan),
     dateWasGiven: plan.dateWasGiven,
     isLive: 'cursorName' in source || ('live' in source && source.live === true && !plan.dateWasGiven),

@@ -24,8 +24,10 @@ export interface Release {
   readonly run: number;
   /** Unset where the source may have changed. */
   readonly digest: string | undefined;
-  readonly counts: Counts;
-  readonly checks: readonly string[];
+  /** By table, what was inspected. A load with children has been released for each table that held it. */
+  readonly inspected: Readonly<
+    Record<string, { readonly counts: Counts; readonly checks: readonly string[] }>
+  >;
 }
 
 /** One load, with its options checked and every default filled in. */
