@@ -104,6 +104,7 @@ describe.each(Object.entries(readers))('in %s', (_, read) => {
       { id: 'B', 'Votes first': '30', 'Votes second': '40' },
     ]);
     await expect(read('id,Votes,Votes\nid,2024,2025\nA,1,2')).rejects.toThrow('headerRows: 2');
+    await expect(read('id,weight\n,kg\nA,1')).rejects.toThrow('headerRows: 2');
     expect(await keysOf('id,v\n,a\n1,b')).toBe(',1');
   });
 

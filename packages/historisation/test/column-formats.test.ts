@@ -170,6 +170,22 @@ describe('a format by column', () => {
     expect(await read(db, table, { on: '2030-01-01' })).toEqual([{ id: 0, v: 'y' }]);
   });
 
+  test("of a parent's key holds for the items of a child table", async () => {
+    const columns = { day: { type: 'date', format: { dateFormat: 'MM.DD.YYYY' } } };
+    const parent = defineTable({ name: 'day', key: ['day'], columns });
+    const item = defineTable({
+      name: 'item',
+      key: ['on', 'v'],
+      columns: { on: { type: 'date', references: 'day' }, v: 'numeric' },
+    });
+    const source = json(Buffer.from('[{"day":"03.04.2026","items":[{"v":"£5"}]}]'), {
+      formats: { v: { unit: '£' } },
+    });
+    const db = inMemory();
+    await historise(db, parent, source, { children: [{ table: item, from: 'items' }] });
+    expect(await read(db, item)).toEqual([{ on: '2026-03-04', v: '5' }]);
+  });
+
   test('is refused where it could have no effect, or would guess', async () => {
     const load = (formats) => historise(inMemory(), tableOf('text'), csv(linesOf(['1']), { formats }));
     await expect(load({ w: { unit: '£' } })).rejects.toThrow('"w" is neither a field nor a column');

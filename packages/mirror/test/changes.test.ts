@@ -158,9 +158,9 @@ describe.runIf(canMirror)('a mirror', () => {
       const db = await open();
       await catchUp(db, source);
       await source.run(
-        `update plain set state = 'mid'; update plain set day = 'infinity' where id < 3;
+        `update plain set state = 'mid'; update plain set day = '10000-01-01' where id < 3;
          update plain set state = 'last', day = null where id in (2, 3); update plain set id = 40 where id = 4`,
-        `update notes set body = ${longText('b')}; update notes set day = '2026-01-01'; update notes set day = 'infinity'`,
+        `update notes set body = ${longText('b')}; update notes set day = '2026-01-01'; update notes set day = '10000-01-01'`,
         "update notes set day = '2026-02-01' where id = 1",
       );
       await catchUp(db, source);
@@ -207,7 +207,7 @@ describe.runIf(canMirror)('a mirror', () => {
       // The same key in another spelling.
       'update items set n = 7, id = id * 1.0 where id % 7 = 0; update items set n = 8, id = round(id) where id % 14 = 0',
       "delete from items where id % 4 = 0; insert into items values ('k1', 4, 44)",
-      "update items set n = 9; update items set day = 'infinity' where id % 9 = 0",
+      "update items set n = 9; update items set day = '10000-01-01' where id % 9 = 0",
     );
     await catchUp(unsorted, source, { name: 'unsorted' });
     useSizes({ minBytesToSort: 1, blockBytes: 200 });
@@ -309,12 +309,14 @@ describe.runIf(canMirror)('a mirror', () => {
     expect(await catchUp(db, source)).toMatchObject({ state: 'up to date', retries: [] });
     const terms = await tableOf(db, 'terms');
     expect((await rejects(db, terms)).map(({ column, code }) => `${column} ${code}`)).toEqual([
-      'until INVALID_VALUE',
       'code EMPTY_KEY',
       'until INVALID_VALUE',
       'note INVALID_VALUE',
     ]);
-    expect(await read(db, terms)).toEqual([{ code: 'b', until: null, note: null }]);
+    expect(await read(db, terms)).toEqual([
+      { code: 'a', until: '9999-12-31T00:00:00.000Z', note: null },
+      { code: 'b', until: null, note: null },
+    ]);
 
     await catchUp(db, source, { asText: ['terms.until'] });
     expect((await rowsOf(db, 'terms')).map(({ until }) => until)).toEqual([

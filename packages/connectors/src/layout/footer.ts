@@ -64,7 +64,8 @@ class RowFilter {
     for (let index = lines.length - 1; index >= 0 && tail.length < maxFooterRows; index--) {
       const cells = this.#cells([batch, index]);
       const isFooter = this.#judge.isFooter(cells, this.#isApart(batch, index));
-      if (!isFooter && !(cells.length > 0 && isAlone(cells) && this.#width > 1)) break;
+      // Words alone may continue a note.
+      if (!isFooter && !(this.#width > 1 && isAlone(cells) && cells[0]?.includes(' '))) break;
       tail.unshift({ row: [batch, index], isFooter });
     }
     const end = lines.length - tail.length;
@@ -186,7 +187,13 @@ function startsLikeLabel({ bytes, starts }: RecordBatch, index: number): boolean
   // A sheet's row is a JSON array, and a CSV field may be quoted.
   if (bytes[at] === 0x5b) at++;
   if (bytes[at] === 0x22) at++;
-  return (bytes[at] as number) > 0x40 && labelCodes.has(threeLetters(bytes, at));
+  if (!labelCodes.has(threeLetters(bytes, at))) return false;
+  return labelStarts.some((label) => {
+    let length = 0;
+    while (length < label.length && ((bytes[at + length] as number) | 0x20) === label.charCodeAt(length))
+      length++;
+    return length === label.length;
+  });
 }
 
 async function* withoutLast(batches: Extract['batches'], count: number): AsyncGenerator<RecordBatch> {

@@ -42,8 +42,16 @@ export function spansRows(
     above && expected?.isKnownName(above.cells[0]?.trim() || '\0') && !header.afterBlank;
   return Boolean(
     (above && (continues(above, header, below) || (startsBelowName && !header.cells[0]?.trim()))) ||
-      (below && continues(header, below, next)),
+      (below && (continues(header, below, next) || givesUnits(below, next))),
   );
+}
+
+/** True for a row such as `,kg,EUR`, which has no first value, and words only where the next row has numbers. */
+function givesUnits({ cells, afterBlank }: TopRow, record: TopRow | undefined): boolean {
+  const isNumber = (cell: string = ''): boolean => /^\s*[(+-]?\d/.test(cell);
+  const fits = (cell: string, at: number): boolean =>
+    !cell.trim() || (!isNumber(cell) && isNumber(record?.cells[at]));
+  return !afterBlank && !cells[0]?.trim() && Boolean(record?.cells[0]?.trim()) && cells.every(fits);
 }
 
 /** True for `id,Votes,` above `,first,second`: the lower row has no key, and names the columns that the upper does not. */

@@ -27,7 +27,7 @@ function adviceOn(type: ValueType, text: string, error: ParseError): Advice | un
   if (error !== notANumber && error !== notANumberInFile) return undefined;
   if (/\d\s?%\)?$/.test(text))
     return advise`has a percent sign; set ${unit} to '%' to drop it, or ${percent} to true to divide by 100`;
-  const hasUnit = /^[(+−-]?[^\d.,]{0,8}\d[\d.,'’\s]*[^\d]{0,8}$/.test(text) && /[\p{L}\p{Sc}°]/u.test(text);
+  const hasUnit = /^[(+−-]?[^\d.,#]{0,8}\d[\d.,'’\s]*[^\d]{0,8}$/.test(text) && /[\p{L}\p{Sc}°]/u.test(text);
   return hasUnit
     ? advise`is not a number; if it has a currency sign or a unit, set ${unit} to that`
     : undefined;

@@ -20,7 +20,7 @@ export interface MirrorSettings extends MirrorName {
   readonly personal?: readonly string[] | undefined;
   /** Readers with a grant on the table see these columns. The others are sensitive. */
   readonly visible?: readonly string[] | undefined;
-  /** Keeps these columns as text, for values that their type cannot take in RED, such as `infinity`. */
+  /** Keeps these columns as text, for values that their type cannot take in RED, such as a year before 1. */
   readonly asText?: readonly string[] | undefined;
   /** Other names in the warehouse, for tables or columns. */
   readonly rename?: Readonly<Record<string, string>> | undefined;

@@ -5,6 +5,7 @@ import type { Delivery } from '../../delivery/delivery.js';
 import { type ReceiveOptions, receiveDelivery, spooled } from '../../delivery/receive-delivery.js';
 import { placesInHeader } from '../../model/table/column-names.js';
 import { domainOf } from '../../model/table/domain-of.js';
+import { describeFields, fieldFormats } from '../../model/table/field-formats.js';
 import { storageOf } from '../../store/storage-of.js';
 import { isDeleteMarker } from '../parse/delete-marker.js';
 import type { PlannedChild } from '../plan/child-plans.js';
@@ -82,17 +83,27 @@ async function receiveChild(
   if (dateColumn) inherited.push([dateField, ofControl(dateColumn)]);
   if (sequenceColumn) inherited.push([sequenceField, ofControl(sequenceColumn)]);
   const marker = deleted ? ofControl(deleted.column) : -1;
+  const markerFormat = fieldFormats(table, parent.plan, header, valueFormat)(marker);
   const reading = {
     table: child.table,
     domain,
     inherited,
     list: children.indexOf(child),
     position: child.list.position,
-    deletes: (fields: readonly unknown[]) => isDeleteMarker(deleted, fields[marker], valueFormat),
+    deletes: (fields: readonly unknown[]) => isDeleteMarker(deleted, fields[marker], markerFormat),
   };
+  // What an item takes from its parent is written as the parent's field is.
+  const described = describeFields(table, parent.plan, header, valueFormat);
+  const ofInherited = inherited.flatMap(([name, place]) => {
+    const format = described[place]?.format ?? {};
+    return Object.values(format).some((value) => value !== undefined) ? [[name, format]] : [];
+  });
+  const formats = { ...valueFormat.formats, ...Object.fromEntries(ofInherited) };
+  const forItems =
+    ofInherited.length > 0 ? { ...extract, valueFormat: { ...valueFormat, formats } } : extract;
   try {
     const delivery = records.judged(
-      await spooled(optionsOf(plan), (add) => records.fill(extract, reading, add)),
+      await spooled(optionsOf(plan), (add) => records.fill(forItems, reading, add)),
     );
     // The cursor is the parent's alone, but the items too are the present state of a live source.
     const cursorReading = parent.cursorReading && { ...parent.cursorReading, advance: async () => undefined };
