@@ -1,7 +1,7 @@
 import { RedError } from '@red/core';
 import { advise, dependencyOrder, remedy } from '@red/core/internal';
 import type { StoredMart } from '@red/historisation/internal';
-import { feedsOfGroup, isLoadJob, type Job, sourcesOf, type Warehouse } from './warehouse.js';
+import { feedsOfGroup, isLoadJob, type Job, sourcesOf, tablesOf, type Warehouse } from './warehouse.js';
 
 export interface JobNode {
   readonly job: Job;
@@ -14,7 +14,7 @@ type MartInputs = Pick<StoredMart, 'name' | 'reads'>;
 function predecessors(job: Job, warehouse: Warehouse, marts: readonly MartInputs[]): string[] {
   const sources = warehouse.jobs.filter(isLoadJob);
   const loading = (table: string): string[] =>
-    sources.filter((source) => source.table.name === table).map(({ name }) => name);
+    sources.filter((source) => tablesOf(source).some(({ name }) => name === table)).map(({ name }) => name);
   // Only its source knows which tables a mirror has, so any table without a source may be one of them.
   const mirrors = warehouse.jobs.filter(({ kind }) => kind === 'mirror').map(({ name }) => name);
   const feeding = (table: string): string[] => (loading(table).length > 0 ? loading(table) : mirrors);
@@ -31,10 +31,10 @@ function predecessors(job: Job, warehouse: Warehouse, marts: readonly MartInputs
   }
 
   const awaited = feedsOfGroup(warehouse, job.waitFor).flatMap((feed) => sourcesOf(warehouse, feed));
-  const parents =
-    isLoadJob(job) && job.afterParents
-      ? job.table.references.filter(({ table }) => table !== job.table.name)
-      : [];
+  const own = isLoadJob(job) && job.afterParents ? tablesOf(job) : [];
+  const parents = own
+    .flatMap(({ references }) => references)
+    .filter(({ table }) => !own.some(({ name }) => name === table));
   return [
     ...job.after,
     ...sources.filter((source) => awaited.includes(source)).map(({ name }) => name),

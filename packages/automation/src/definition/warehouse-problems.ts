@@ -1,6 +1,6 @@
 import { defaultDomain } from '@red/core/internal';
 import type { Retention } from '@red/gdpr';
-import { type Feed, isLoadJob, type Warehouse } from './warehouse.js';
+import { type Feed, isLoadJob, tablesOf, type Warehouse } from './warehouse.js';
 
 function nameOf(given: string | { readonly name: string }): string {
   return typeof given === 'string' ? given : given?.name;
@@ -62,9 +62,11 @@ export function* warehouseProblems(
     if (job.waitFor !== undefined && !groups.some(({ name }) => name === job.waitFor))
       yield `job "${job.name}" waits for "${job.waitFor}", which is not in groups`;
     if (!isLoadJob(job)) continue;
-    yield* feedProblems(`source "${job.name}"`, { table: job.table.name, domain: job.domain });
-    if (tables.some((table) => table.name === job.table.name && table !== job.table))
-      yield `source "${job.name}" has another definition of "${job.table.name}" than tables`;
+    for (const loaded of tablesOf(job)) {
+      yield* feedProblems(`source "${job.name}"`, { table: loaded.name, domain: job.domain });
+      if (tables.some((table) => table.name === loaded.name && table !== loaded))
+        yield `source "${job.name}" has another definition of "${loaded.name}" than tables`;
+    }
     if (job.kind === 'folder' && job.waitFor !== undefined)
       yield `source "${job.name}" cannot wait for a group, since its files have dates of their own`;
   }

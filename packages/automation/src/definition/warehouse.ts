@@ -115,9 +115,16 @@ export function feedsOf({ name: table, domains }: Table): Feed[] {
   }));
 }
 
+/** The table of a job's source, and the child tables that its lists feed. */
+export function tablesOf({ table, options: { children = [] } }: LoadJob): Table[] {
+  return [table, ...children.map((child) => child.table)];
+}
+
 /** The jobs that load a feed. */
 export function sourcesOf({ jobs }: Warehouse, { table, domain }: Feed): LoadJob[] {
-  return jobs.filter(isLoadJob).filter((job) => job.table.name === table && job.domain === domain);
+  return jobs
+    .filter(isLoadJob)
+    .filter((job) => tablesOf(job).some(({ name }) => name === table) && job.domain === domain);
 }
 
 export function feedsOfGroup({ groups }: Warehouse, group: string | undefined): readonly Feed[] {
@@ -141,6 +148,6 @@ export function businessDayOf(calendar: Calendar, { businessTime }: Table, momen
 /** The definitions that a mirror uses, if its source has tables of these names. */
 export function tablesToMirror({ tables, jobs }: Warehouse): Table[] {
   const isLoaded = (table: Table): boolean =>
-    jobs.some((job) => isLoadJob(job) && job.table.name === table.name);
+    jobs.some((job) => isLoadJob(job) && tablesOf(job).some(({ name }) => name === table.name));
   return tables.filter((table) => table.businessTime === 'timestamp' && !isLoaded(table));
 }

@@ -1,10 +1,10 @@
 import type { Table } from '@red/core';
-import { type ParseError, parseJson } from '@red/core/internal';
+import type { ParseError } from '@red/core/internal';
 import { isFields, locatePath, pathReader, replaceAtPath, unpacked } from '../model/records/field-path.js';
 import type { ChildList } from '../model/records/records.js';
 import { type NestedName, nestedNames, nestedValue } from '../model/table/nested-names.js';
 import { asDelivered, type Delivered, type Delivery, type DeliveryExtract, textOf } from './delivery.js';
-import { fieldsAsJson } from './field-json.js';
+import { fieldsAsJson, fieldsByName } from './field-json.js';
 import type { Problem } from './parsed-record.js';
 import { realignFields } from './realign-fields.js';
 
@@ -82,8 +82,11 @@ function flatExtract(
   const absent = omitsEmpty && !isPartial ? null : undefined;
   const listPaths = lists.map(({ from }) => locatePath(header, from));
   const holders = new Set([...nested.flatMap(({ paths }) => paths), ...listPaths].map((path) => path?.place));
+  const replaced = new Set(
+    nested.flatMap(({ paths }) => paths).flatMap(({ place, rest }) => (rest === '' ? place : [])),
+  );
   const kept = [...header.keys()].filter(
-    (place) => !holders.has(place) || isKnownName(header[place] as string),
+    (place) => !holders.has(place) || (isKnownName(header[place] as string) && !replaced.has(place)),
   );
 
   function flatten(fields: readonly unknown[]): unknown[] {
@@ -115,12 +118,13 @@ function flatExtract(
 
   /** The items are staged and rejected in their own table, where an erasure looks for them. */
   function withoutItems(text: string): Delivered {
-    const delivered = asDelivered(extract, text);
-    const record = parseJson(delivered.fields()) as object;
-    const emptied = lists.filter(
-      ({ from }, list) => Array.isArray(itemsOf(text, list)) && replaceAtPath(record, from, () => []),
-    );
-    if (emptied.length === 0) return delivered;
+    const fields = split(text);
+    if (fields.length !== header.length) return asDelivered(extract, text);
+    const toEmpty = lists.filter((_, list) => Array.isArray(itemsOf(text, list)));
+    const record = fieldsByName(header, fields);
+    // This changes the values that were split.
+    last = undefined;
+    for (const { from } of toEmpty) replaceAtPath(record, from, () => []);
     const json = fieldsAsJson(Object.keys(record), Object.values(record));
     return { record: json, fields: () => json };
   }

@@ -1,7 +1,14 @@
 import type { Table } from '@red/core';
 import { foldName, parseJson } from '@red/core/internal';
 import { groupBy } from '../batches.js';
-import { type FieldPath, locatePath, mayBePath, pathReader } from '../records/field-path.js';
+import {
+  type FieldPath,
+  isFields,
+  locatePath,
+  mayBePath,
+  pathReader,
+  unpacked,
+} from '../records/field-path.js';
 import { columnsByName, type Feed } from './column-names.js';
 
 /** A column, or a field such as a load's `dateColumn`, whose value is nested in a field of the source. */
@@ -13,7 +20,8 @@ export interface NestedName {
 
 /**
  * The columns, and those of `others`, that a header has no field for, but that a path finds within one. A field that
- * fills a column of its own holds a single value, so `Amount.1` does not lead into `Amount`.
+ * fills another column holds a single value, so `Amount.1` does not lead into `Amount`. But a column `customer` may come
+ * from `customer.id`, and then takes the field `customer` itself only where that is a single value.
  */
 export function nestedNames(
   table: Table,
@@ -29,22 +37,28 @@ export function nestedNames(
   const ofColumns = [...groupBy([...byName], ([, column]) => column).values()].map((names) =>
     names.map(([folded]) => spellings.get(folded) ?? folded),
   );
-  const holdsSingleValue = (field: string): boolean =>
-    table.columns.some(
-      ({ name, type }) => name === byName.get(foldName(field)) && type !== 'json' && type !== 'geometry',
-    );
+  const ownedBy = (place: number): Table['columns'][number] | undefined =>
+    table.columns.find(({ name }) => name === byName.get(foldName(header[place] as string)));
+  function holdsSingleValue(place: number): boolean {
+    const column = ownedBy(place);
+    if (!column || column.type === 'json' || column.type === 'geometry') return false;
+    return !column.from
+      .map((name) => locatePath(header, name))
+      .some((path) => path?.place === place && path.rest !== '');
+  }
   const lists = [...ofColumns, ...others.filter((name) => !byName.has(foldName(name))).map((name) => [name])];
   return lists
     .filter((names) => names.some(mayBePath))
     .flatMap((names) => {
       const found = names.flatMap((name) => {
         const path = locatePath(header, name);
-        return path && (path.rest === '' || !holdsSingleValue(header[path.place] as string))
-          ? { name, path }
-          : [];
+        return path ? { name, ...path } : [];
       });
-      if (!found[0] || found.some(({ path }) => path.rest === '')) return [];
-      return { name: found[0].name, paths: found.map(({ path }) => path) };
+      const whole = found.filter(({ rest }) => rest === '');
+      const mayLeadInto = (place: number): boolean =>
+        whole.length > 0 ? whole.every((each) => each.place === place) : !holdsSingleValue(place);
+      const inner = found.filter(({ place, rest }) => rest !== '' && mayLeadInto(place));
+      return inner[0] ? { name: inner[0].name, paths: [...whole.slice(0, 1), ...inner] } : [];
     });
 }
 
@@ -57,13 +71,19 @@ export function nestedValue(
   let value: unknown;
   for (const { place, rest } of paths) {
     const found = read(fields[place], rest);
+    if (rest === '' && hasParts(found)) continue;
     if (found !== undefined && found !== null) return found;
     if (found === null) value = null;
   }
   return value;
 }
 
-/** The names and values of a reject's fields, followed by those that the table's paths find within them. */
+function hasParts(value: unknown): boolean {
+  const inner = unpacked(value);
+  return Array.isArray(inner) || (isFields(inner) && !('#error' in inner));
+}
+
+/** The names and values of a reject's fields, after those that the table's paths find within them. */
 export function flatFieldsOf(
   table: Table,
   { domain, fields }: { readonly domain: string; readonly fields: string },
@@ -73,7 +93,7 @@ export function flatFieldsOf(
   const [values, read] = [Object.values(given), pathReader(true)];
   const nested = nestedNames(table, { domain }, Object.keys(given), others);
   return [
-    ...Object.entries(given),
     ...nested.map((each): [string, unknown] => [each.name, nestedValue(each, values, read)]),
+    ...Object.entries(given),
   ];
 }

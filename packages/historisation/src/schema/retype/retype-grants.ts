@@ -48,11 +48,14 @@ export async function openGrantCheck(tx: Transaction, retyping: Retyping): Promi
           ({ relation, columns }) =>
             relation === old.relation && columns.length === 1 && columns[0] === old.columns[0],
         );
-      if (filter?.type === old.type) continue;
+      const mayGiveValues = ({ column, to }: RetypedColumn): boolean =>
+        to === filter?.type || column.name === old.name;
+      const mayShowMore = old.columns.some((column) => inexact.has(column) && mayGiveValues(column));
+      if (filter?.type === old.type && !mayShowMore) continue;
       for (const stored of usedBy(old)) {
         const entitlement = converted.get(stored) ?? stored;
         const { [old.id]: accepted = [], ...others } = entitlement.filters;
-        if (!filter || old.columns.some((column) => inexact.has(column))) throw grantBlocks(stored, old);
+        if (!filter || mayShowMore) throw grantBlocks(stored, old);
         const conversion = { from: old.type, to: filter.type, timeZone: retyping.next.timeZone };
         const listed = (value: string): string => {
           const result = convertExactly(value, conversion);
