@@ -285,7 +285,7 @@ const storeNoText = `
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable
   category.associated category.get category.getByUid category.history category.list category.matches category.translator
-  category.unmatched useErasureSecret verify versions visibleRow within domain.within xlsx`;
+  category.unmatched useErasureSecret verify versions visibleRow within domain.within fixedWidth xlsx xml zip zipEntries`;
 
 test('every public call either plants the marker, or is listed as storing no free text', async () => {
   const db = inMemory();

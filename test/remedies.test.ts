@@ -23,6 +23,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { optionPlaces } from '../packages/cli/src/output/remedy-wording.js';
 import { shell } from '../packages/cli/test/shell.js';
 import { writeXlsx } from '../packages/connectors/test/write-xlsx.js';
+import { writeZip } from '../packages/connectors/test/write-zip.js';
 import { ownerUrl, uniquePrefix } from './support/adapters.js';
 
 const tableWith = (columns = {}, settings = {}) =>
@@ -103,7 +104,7 @@ function loadCase({
       const { red, done, json } = await start();
       const line = `load ${name} --table t --date ${day} ${given[1]}`;
       expect((await red(line)).stderr).toContain(flags);
-      await done(`${line} ${flags} ${chosen ?? ''} ${rest.also?.[1] ?? ''} --yes`);
+      await done(`${line} ${flags} ${rest.typed ?? chosen ?? ''} ${rest.also?.[1] ?? ''} --yes`);
       expect(await json('show t')).toMatchObject(rows);
     },
   };
@@ -246,6 +247,38 @@ const cases = {
     flags: '--encoding',
     chosen: 'windows-1252',
     rows: [{ v: 'é' }],
+  }),
+  'option entry': loadCase({
+    name: 'a.zip',
+    content: writeZip({ 'a.csv': plain, 'b.csv': plain }),
+    flags: '--entry',
+    chosen: 'b.csv',
+  }),
+  'option inputFormat': loadCase({
+    name: 'a.zip',
+    content: writeZip({ data: plain }),
+    flags: '--input-format',
+    chosen: 'csv',
+  }),
+  'option positions': loadCase({
+    name: 'a.fwf',
+    content: '1a\n',
+    flags: '--positions',
+    chosen: { id: [1, 1], v: [2, 2] },
+    typed: 'id=1,v=2',
+  }),
+  'option spaceSeparated': loadCase({
+    name: 'a.txt',
+    content: 'id v\n1 a\n222 b c\n',
+    flags: '--space-separated',
+  }),
+  'option widths': loadCase({ name: 'a.fwf', content: 'idv\n1 a\n', flags: '--widths', chosen: [2, 1] }),
+  'option widthUnit': loadCase({
+    name: 'a.dat',
+    content: 'id v\né a\n',
+    given: [{ widths: [3, 1] }, '--widths 3,1'],
+    flags: '--width-unit bytes',
+    rows: [{ id: 'é', v: 'a' }],
   }),
   'option footerRows': loadCase({ content: `${plain}Total,5\n`, flags: '--footer-rows 1' }),
   'option force': loadCase({ content: 'id,v\n', flags: '--force', rows: [] }),

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
-import { zipSync } from 'fflate';
 import { parquetWriteFile } from 'hyparquet-writer';
 import { serial, writeXlsx } from '../../packages/connectors/test/write-xlsx.js';
+import { writeZip } from '../../packages/connectors/test/write-zip.js';
 import { Extracts } from '../load/extracts.js';
 import type { Type } from '../load/layout.js';
 import type { Value } from '../load/shapes.js';
@@ -83,7 +83,7 @@ export function writeFiles(base: string, count: number, formats: readonly string
   if (formats.includes('xml')) writeXml(extracts, `${base}.xml`);
   if (formats.includes('txt')) writeAligned(extracts, `${base}.txt`);
   if (formats.includes('zip'))
-    writeFileSync(`${base}.zip`, zipSync({ 'customers.csv': readFileSync(`${base}.csv`) }, { level: 1 }));
+    writeFileSync(`${base}.zip`, writeZip({ 'customers.csv': readFileSync(`${base}.csv`) }));
   if (formats.includes('parquet')) writeParquet(extracts, `${base}.parquet`);
   if (formats.includes('xlsx')) {
     const { columns } = extracts.shape;

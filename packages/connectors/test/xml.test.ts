@@ -135,6 +135,36 @@ describe('values', () => {
     ]);
   });
 
+  test('paths and child tables work whether a child comes once, often or never', async () => {
+    const db = inMemory();
+    const city = { type: 'text', from: 'to.city' } as const;
+    const zip = { type: 'text', from: 'to.zip' } as const;
+    const purchase = defineTable({ name: 'purchase', key: ['id'], columns: { id: 'text', city, zip } });
+    const line = defineTable({
+      name: 'line',
+      key: ['purchase', 'sku'],
+      columns: { purchase: { type: 'text', references: 'purchase' }, sku: 'text', note: 'text' },
+    });
+    const load = (businessDate, second) =>
+      historise(
+        db,
+        purchase,
+        xml(
+          Buffer.from(
+            `<r><o id="1"><to><city>Ulm</city><zip>7</zip></to><lines><line sku="A" note="x"/></lines></o><o id="2">${second}</o></r>`,
+          ),
+        ),
+        { businessDate, children: [{ table: line, from: 'lines.line' }] },
+      );
+    await load('2026-03-01', '<to><city>Rom</city></to><lines><line sku="A"/><line sku="B"/></lines>');
+    expect(await read(db, line)).toMatchObject([{ note: 'x' }, { note: null }, { sku: 'B' }]);
+    const { counts, children } = await load('2026-03-02', '');
+    expect([counts, children.line.counts]).toMatchObject([
+      { unchanged: 1, changed: 1 },
+      { unchanged: 1, deleted: 2 },
+    ]);
+  });
+
   test('a definition is proposed', async () => {
     const text = '<r><p id="1"><v>1.5</v></p><p id="2"><v>2</v><t>a</t><t>b</t></p></r>';
     const { key, columns } = await inferTable(xml(Buffer.from(text)), { name: 't' });

@@ -6,21 +6,12 @@ import { gzipSync } from 'node:zlib';
 import { datedFiles, file, inferTable, zip, zipEntries } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
 import { backfill, historise, historiseAll, read } from '@red/historisation';
-import { zipSync } from 'fflate';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, onTestFinished, test } from 'vitest';
 import { all, loaded } from './load-file.js';
 import { writeXlsx } from './write-xlsx.js';
+import { writeZip } from './write-zip.js';
 
-const pack = (files, level: 0 | 6 = 6) =>
-  Buffer.from(
-    zipSync(
-      Object.fromEntries(
-        Object.entries<string>(files).map(([name, content]) => [name, Buffer.from(content)]),
-      ),
-      { level },
-    ),
-  );
 const refusal = (source) =>
   all(source).then(
     () => expect.fail('It was read.'),
@@ -64,7 +55,7 @@ test.each(
     }),
   }),
 )('the entry %s is found beside files that hold no data', async (name, content) => {
-  const bytes = pack({
+  const bytes = writeZip({
     'README.txt': 'Hello',
     'LICENSE.txt': 'Free',
     '__MACOSX/._a.csv': '\0',
@@ -77,7 +68,7 @@ test.each(
 });
 
 test('an archive may be a stream, be gzipped, or have bytes after its end', async () => {
-  const bytes = Buffer.concat([pack({ data: 'id;v\n1;NA\n' }, 0), Buffer.from('\r\n<html>')]);
+  const bytes = Buffer.concat([writeZip({ data: 'id;v\n1;NA\n' }, 0), Buffer.from('\r\n<html>')]);
   const source = file(Readable.from([gzipSync(bytes)]), {
     fileName: 'a.zip.gz',
     inputFormat: 'csv',
@@ -88,7 +79,7 @@ test('an archive may be a stream, be gzipped, or have bytes after its end', asyn
 });
 
 test('an entry is chosen by its name, by the name of the table, or by its columns', async () => {
-  const bytes = pack(feed);
+  const bytes = writeZip(feed);
   for (const entry of ['feed/trips.txt', 'TRIPS.txt', 'tr*.t*'])
     expect(await all(zip(bytes, { entry }))).toEqual([{ trip_id: 'T1', route: 'R1' }]);
   for (const entry of [undefined, 'stop*', 'none.txt'])
@@ -103,7 +94,7 @@ test('an entry is chosen by its name, by the name of the table, or by its column
   await historise(
     db,
     tableOf('south', 'id'),
-    zip(pack({ 'north.csv': 'id\nN\n', 'South.csv': 'id\nS\n' })),
+    zip(writeZip({ 'north.csv': 'id\nN\n', 'South.csv': 'id\nS\n' })),
     day,
   );
   expect(await read(db, tableOf('south', 'id'))).toMatchObject([{ id: 'S' }]);
@@ -115,7 +106,7 @@ test.each([
   { 'item.csv': plain, 'item_2.csv': plain },
   { 'a.csv': plain, 'b.csv': Buffer.from('id,v\n1,\xe9', 'latin1') },
 ])('one part of a table is not taken for the whole: %#', async (files) => {
-  await expect(loaded(zip(pack(files)), { id: 'text', v: 'text' })).rejects.toMatchObject({
+  await expect(loaded(zip(writeZip(files)), { id: 'text', v: 'text' })).rejects.toMatchObject({
     code: 'INVALID_ENTRY',
   });
 });
@@ -124,7 +115,7 @@ test('several entries load in one transaction, and each enters once', async () =
   const db = inMemory();
   const table = tableOf('t', 'id');
   const loads = async (files) =>
-    (await zipEntries(pack(files), { fileName: 'a.zip' })).map(({ source }) => ({
+    (await zipEntries(writeZip(files), { fileName: 'a.zip' })).map(({ source }) => ({
       table,
       source,
       mode: 'delta' as const,
@@ -142,7 +133,7 @@ test('several entries load in one transaction, and each enters once', async () =
 test('a folder may hold archives, XML and aligned text', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'red-zip-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, 't_2026-03-01.zip'), pack({ 'x.csv': 'id,v\n1,a\n' }));
+  writeFileSync(join(folder, 't_2026-03-01.zip'), writeZip({ 'x.csv': 'id,v\n1,a\n' }));
   writeFileSync(join(folder, 't_2026-03-02.xml'), '<r><p id="1" v="a"/></r>');
   writeFileSync(join(folder, 't_2026-03-03.dat'), 'id  v\n1   a\n');
   const results = await backfill(inMemory(), tableOf('t', 'id', 'v'), await datedFiles(folder));
@@ -150,7 +141,7 @@ test('a folder may hold archives, XML and aligned text', async () => {
 });
 
 test('Zip64 is read', async () => {
-  const bytes = pack({ 'a.csv': plain });
+  const bytes = writeZip({ 'a.csv': plain });
   const [start, end] = [directoryOf(bytes), bytes.length - 22];
   const record = Buffer.alloc(76);
   record.write('PK\x06\x06');
@@ -171,8 +162,8 @@ test('Zip64 is read', async () => {
 });
 
 test('no damage goes unseen', async () => {
-  for (const level of [0, 6] as const) {
-    const bytes = pack({ 'a.csv': plain }, level);
+  for (const level of [0, 1] as const) {
+    const bytes = writeZip({ 'a.csv': plain }, level);
     for (let at = 0; at < bytes.length; at++) {
       const flipped = await all(zip(Buffer.from(bytes).fill(bytes[at] ^ 1, at, at + 1))).catch(
         (error) => error,
@@ -185,7 +176,7 @@ test('no damage goes unseen', async () => {
 
 test('an encrypted entry, an unknown method and an implausible size are refused', async () => {
   const changed = (change) => {
-    const bytes = pack({ 'a.csv': plain });
+    const bytes = writeZip({ 'a.csv': plain });
     change(bytes.subarray(directoryOf(bytes)));
     return refusal(zip(bytes));
   };
