@@ -2530,7 +2530,8 @@ CREATE TABLE adm.table_policy (
     has_erased boolean DEFAULT false NOT NULL,
     has_restricted boolean DEFAULT false NOT NULL,
     horizon jsonb,
-    held_keys int8multirange DEFAULT '{}'::int8multirange NOT NULL
+    held_keys int8multirange DEFAULT '{}'::int8multirange NOT NULL,
+    last_erased timestamp with time zone
 );
 
 CREATE VIEW adm.table_retention AS

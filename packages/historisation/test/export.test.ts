@@ -12,7 +12,9 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { file } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
 import { parseJson } from '@red/core/internal';
+import { erase } from '@red/gdpr';
 import {
+  dropTable,
   exportTable,
   historise,
   importHistory,
@@ -222,6 +224,46 @@ onEveryAdapter('an export', (open) => {
       await expect(exportTable(db, stock, path, { since })).rejects.toEqual(failure('HISTORY_REWRITTEN'));
     const forced = await exportTable(db, stock, path, { since: token, force: true });
     expect((await exportTable(db, stock, path, { since: forced.token })).rows).toBe(0);
+  });
+
+  test('refuses a token once an erasure has changed rows of its table, even long after that erasure', async () => {
+    const db = await open();
+    const childOf = (name, parent) =>
+      defineTable({
+        name,
+        key: ['id'],
+        columns: {
+          id: 'text',
+          owner: { type: 'text', references: parent },
+          note: { type: 'text', personal: true },
+        },
+      });
+    const [sale, parcel] = [childOf('sale', 'person'), childOf('parcel', 'sale')];
+    const person = defineTable({ name: 'person', key: ['id'], columns: { id: 'text' } });
+    await historise(db, person, [{ id: 'ann' }]);
+    await historise(db, sale, [{ id: 'S0', owner: null, note: null }]);
+    await historise(db, parcel, [{ id: 'P1', owner: 'S1', note: 'ring twice' }]);
+    const path = pathOf('parcel.csv');
+    const { token } = await exportTable(db, parcel, path);
+    await erase(db, person, { id: 'ann' });
+    expect((await exportTable(db, parcel, path, { since: token })).token).toBe(token);
+    // Only this sale shows whose the parcel is.
+    await historise(db, sale, [{ id: 'S1', owner: 'ann', note: null }]);
+    await expect(exportTable(db, parcel, path, { since: token })).rejects.toEqual(
+      failure('HISTORY_REWRITTEN'),
+    );
+  });
+
+  test('refuses the token of a table that was dropped', async () => {
+    const db = await open();
+    await stocked(db);
+    const path = pathOf('stock.csv');
+    const { token } = await exportTable(db, stock, path);
+    await dropTable(db, 'stock');
+    await historise(db, stock, [{ sku: 'oil', units: 1 }]);
+    await expect(exportTable(db, stock, path, { since: token })).rejects.toEqual(
+      failure('HISTORY_REWRITTEN'),
+    );
   });
 
   test('that is cancelled or fails leaves the earlier file, and no other', async () => {

@@ -3,7 +3,6 @@ import { setTimeout } from 'node:timers/promises';
 import { type Database, RedError, type Table } from '@red/core';
 import { advise, remedy, throwIfCancelled, timestampToIso } from '@red/core/internal';
 import type { CheckedReader } from '../model/access/reader.js';
-import type { Erasure } from '../model/records/privacy-records.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { latest } from '../model/timeline/intervals.js';
 import { securityIsInstalled } from '../views/secured/secured-relations.js';
@@ -20,27 +19,25 @@ import { type ReadScope, withTable } from './with-table.js';
 interface Rewrites {
   /** The stamp of each purged run, and that of the run that purged it. */
   readonly purges: readonly { readonly stamp: string; readonly purgedAt: string }[];
-  readonly erasures: readonly Erasure[];
+  readonly lastErased: string | undefined;
+  /** It tells the table from an earlier one of its name, and from one in another warehouse. */
+  readonly firstStamp: string | undefined;
   readonly rights: unknown;
 }
 
 async function readRewrites(scope: ReadScope, reader: CheckedReader | undefined): Promise<Rewrites> {
   const { tx, storage, stores, layout } = scope;
   const { name } = layout.table;
-  const reversals = await stores.control.list({ modes: ['reversal'] });
+  const reversals = await stores.control.list({ reversalsAfter: neverKnown });
   const reversedAt = new Map(reversals.map(({ reverses = 0, stamp }) => [reverses, stamp]));
   const purges = (await stores.control.list({ runs: [...reversedAt.keys()] }))
     .filter(({ purged }) => purged)
     .map(({ run, stamp }) => ({ stamp, purgedAt: reversedAt.get(run) as string }));
 
-  const definitions = await storage.catalog.definitions();
-  const ancestors = new Set([name]);
-  for (const child of ancestors)
-    for (const { table } of definitions.find((each) => each.name === child)?.references ?? [])
-      ancestors.add(table);
-  const erasures = (await storage.ledger.erasures()).filter(
-    ({ table, rules }) => ancestors.has(table) || Object.hasOwn(rules, name),
-  );
+  const [lastErased, firstStamp] = await Promise.all([
+    storage.ledger.lastErased(name),
+    stores.control.firstStamp(),
+  ]);
 
   const hasRights = reader && (tx.kind === 'memory' || (await securityIsInstalled(tx)));
   const rights = hasRights && [
@@ -48,19 +45,22 @@ async function readRewrites(scope: ReadScope, reader: CheckedReader | undefined)
     (await heldEntitlements(tx, reader.roles, `psv.${name}`)).map((each) => JSON.stringify(each)).sort(),
     await storage.restriction.hidden(name),
   ];
-  return { purges, erasures, rights };
+  return { purges, lastErased, firstStamp, rights };
 }
 
 /** Gives the function that makes the token for a stamp. A run that came after the stamp may be purged freely. */
-function tokenMaker(table: string, { purges, erasures, rights }: Rewrites): (stamp: string) => string {
-  // The end of a legal hold changes an erasure's rules, and only then are the rows erased.
-  const erased = erasures.map(
-    ({ id, rules }) => `${id} ${Object.values(rules).filter((rule) => rule.holdUntil).length}`,
-  );
-  const common = createHash('sha256').update(JSON.stringify([table, erased.sort(), rights]));
+function tokenMaker(
+  table: string,
+  { purges, lastErased, firstStamp, rights }: Rewrites,
+): (stamp: string) => string {
+  const common = createHash('sha256').update(JSON.stringify([table, lastErased, rights]));
   return (stamp) => {
     const purged = purges.filter((purge) => purge.stamp <= stamp).length;
-    return `${timestampToIso(stamp)}_${common.copy().update(String(purged)).digest('hex').slice(0, 16)}`;
+    return `${timestampToIso(stamp)}_${common
+      .copy()
+      .update(`${purged} ${firstStamp && firstStamp <= stamp ? firstStamp : ''}`)
+      .digest('hex')
+      .slice(0, 16)}`;
   };
 }
 
@@ -100,7 +100,7 @@ export async function openPeriod(
     const isOvertaken = inToken
       ? tokenOf(start) !== since
       : rewrites.purges.some(({ stamp, purgedAt }) => stamp <= start && purgedAt > start) ||
-        rewrites.erasures.some(({ at }) => at > timestampToIso(start));
+        (rewrites.lastErased ?? neverKnown) > start;
     if (isOvertaken) throw historyRewritten(name, start, inToken !== undefined);
   }
 
@@ -121,7 +121,7 @@ export async function openPeriod(
 
 function historyRewritten(table: string, stamp: string, hasToken: boolean): RedError {
   const others = hasToken
-    ? " Or the reader's rights have changed, or the token is from another table or reader."
+    ? " Or the reader's rights have changed, or the token is from another reader or another table."
     : '';
   return new RedError(
     'HISTORY_REWRITTEN',

@@ -11,6 +11,7 @@ import type { Rewrite } from '../../model/timeline/changed-openings.js';
 import type { StoredStatement } from '../../model/timeline/key-history.js';
 import { absence, isBelieved, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
+import { storageOf } from '../../store/storage-of.js';
 import type { MatchedKey } from '../matching/match-keys.js';
 import { isWholeKey } from '../text/erase-names.js';
 import { identifiersOfRow, subjectOf } from '../text/identifiers.js';
@@ -50,6 +51,8 @@ export async function eraseRows(
     return scrubbed;
   });
   if (rewrites.length === 0) return results;
+  // Copies of the table now have rows that must go, so their tokens are refused.
+  storageOf(matcher.tx).ledger.markErased(table);
 
   // Staging rebuilds some records from these rows. Remove those first, since `replaceHistories` would store their text.
   const shown = { keys: rewrites.map(({ bsk }) => bsk), except: keptPlaces, shown: true };

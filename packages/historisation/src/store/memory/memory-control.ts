@@ -39,6 +39,8 @@ export function memoryControl(
       };
     },
 
+    firstStamp: async () => control.values().next().value?.record.stamp,
+
     async list(query) {
       const records = [...control.values()].filter(testOf(query)).map(({ record }) => record);
       return records.slice(-(query.last ?? 0));

@@ -1,12 +1,15 @@
 import type { MemoryTransaction } from '@red/core';
-import { undoablePut } from '@red/core/internal';
+import { timestampOfMilliseconds, undoablePut } from '@red/core/internal';
 import { bySubject, isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, Erasure } from '../../model/records/privacy-records.js';
+import { neverKnown } from '../../model/timeline/business-time.js';
+import { latest } from '../../model/timeline/intervals.js';
+import { nextMicrosecond } from '../../model/timeline/next-microsecond.js';
 import type { LedgerStore } from '../ports/privacy-stores.js';
 import { memoryState } from './memory-state.js';
 
 export function memoryLedger(tx: MemoryTransaction): LedgerStore {
-  const { erasures, erasedKeys, erasureRules } = memoryState(tx);
+  const { erasures, erasedKeys, erasureRules, lastErased } = memoryState(tx);
   const current = (entry: ErasedKey): ErasedKey => ({
     ...entry,
     erasure: erasures.get(entry.erasure.id) as Erasure,
@@ -31,6 +34,11 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
           undoablePut(tx, erasures, erasure.id, { ...erasure, rules: { ...rules, ...erasure.rules } });
     },
     erasedTables: async () => [...erasedKeys.keys()],
+    markErased(table) {
+      const afterLast = nextMicrosecond(lastErased.get(table) ?? neverKnown);
+      undoablePut(tx, lastErased, table, latest([timestampOfMilliseconds(Date.now()), afterLast]));
+    },
+    lastErased: async (table) => lastErased.get(table),
     erasures: async () => [...erasures.values()],
     add(entries) {
       for (const entry of entries) replace(entry, [entry]);

@@ -60,6 +60,7 @@ interface ControlChange
 export interface ControlStore {
   /** The last run's stamp. With `beforeRun`, the last stamp before any run with a higher number committed. */
   lastStamp(beforeRun?: number): Promise<string | undefined>;
+  firstStamp(): Promise<string | undefined>;
   /** The last run's stamp, together with what erasure and retention ask of the table, in one round trip. */
   state(): Promise<TableState>;
   /** In order of commit. */

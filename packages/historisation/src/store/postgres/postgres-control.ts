@@ -53,6 +53,11 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       };
     },
 
+    async firstStamp() {
+      const [row] = await tx.query(sql`select min(tdate) as stamp from ${control}`);
+      return row?.stamp ?? undefined;
+    },
+
     async list(query) {
       const { runs, domain, fullSince, committedAfter, stagedBefore, cursorNames, touching, modes, last } =
         query;

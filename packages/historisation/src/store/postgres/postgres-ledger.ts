@@ -17,7 +17,7 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
   const [erasures, erased] = [tx.db.name('adm', 'erasure'), tx.db.name('adm', 'erased_key')];
   const selectErasures = sql`
     select id, table_name as "table", ${isoInstant(sql`erased_at`)} as at, rules from ${erasures}`;
-  const rules = tx.db.name('adm', 'erasure_rule');
+  const [rules, policy] = [tx.db.name('adm', 'erasure_rule'), tx.db.name('adm', 'table_policy')];
   const ownedBy = (table: string, subjects: readonly number[]): Fragment =>
     sql`subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table}`;
 
@@ -54,10 +54,20 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
     },
 
     async erasedTables() {
-      const rows = await tx.query(
-        sql`select table_name from ${tx.db.name('adm', 'table_policy')} where has_erased`,
-      );
+      const rows = await tx.query(sql`select table_name from ${policy} where has_erased`);
       return rows.map((row) => row.table_name as string);
+    },
+
+    markErased(table) {
+      tx.query(sql`
+        insert into ${policy} as known (table_name, last_erased) values (${table}, clock_timestamp())
+        on conflict (table_name) do update
+        set last_erased = greatest(excluded.last_erased, known.last_erased + interval '1 microsecond')`);
+    },
+
+    async lastErased(table) {
+      const [row] = await tx.query(sql`select last_erased from ${policy} where table_name = ${table}`);
+      return row?.last_erased ?? undefined;
     },
 
     erasures: () => queryRecords(tx, sql`${selectErasures} order by erased_at, id`),
