@@ -9,6 +9,7 @@ const layers = [
   'reversal',
   'schema',
   'read',
+  'checks',
   'load',
   'edit',
   'repair',

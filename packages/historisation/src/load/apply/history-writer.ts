@@ -13,7 +13,6 @@ import { type TouchedKeys, TouchedKeysBuilder } from '../../model/timeline/touch
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { KeyedRevision } from '../../store/ports/history-store.js';
 import type { Target } from '../admit/open-targets.js';
-import { SuspectKeys } from '../check/suspect-keys.js';
 import type { ClassifiedKey, KeyStatements } from '../classify/classify-records.js';
 import type { RecordReader } from '../parse/record-reader.js';
 import { DatedRecord, type ReadRecord, type RowRecord } from '../parse/row-record.js';
@@ -25,6 +24,7 @@ import { type Histories, HistoryReader } from './history-reader.js';
 import { LostValues } from './lost-values.js';
 import { outcomesOf } from './record-outcome.js';
 import { type Answers, type Case, sortIntoCases } from './sort-into-cases.js';
+import { SuspectKeys } from './suspect-keys.js';
 
 /** Applies a run's incoming statements to stored history, a batch of keys at a time, and keeps fingerprints in step. */
 export class HistoryWriter {

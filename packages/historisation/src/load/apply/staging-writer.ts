@@ -5,13 +5,13 @@ import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { StagedRecord } from '../../model/records/records.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { Target } from '../admit/open-targets.js';
-import { flagProblem } from '../check/flag-records.js';
 import type { ClassifiedRecords } from '../classify/classify-records.js';
 import type { KeyRecords } from '../classify/group-by-key.js';
 import type { RecordReader } from '../parse/record-reader.js';
 import { DatedRecord, type ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { type Outcome, outcomes, type RecordTally } from '../tally/record-tally.js';
+import { flagProblem } from './flag-records.js';
 import { knownRejects } from './known-rejects.js';
 
 /** A held load is rolled back. Up to this many of its rejects are kept in memory, to be stored again afterwards. */

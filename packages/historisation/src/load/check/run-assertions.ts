@@ -12,13 +12,13 @@ import type { Gain } from '../../model/checks/gains.js';
 import { totalProblem } from '../../model/checks/totals.js';
 import { keysIn, type TouchedKeys } from '../../model/timeline/touched-keys.js';
 import type { AdmittedLoad, Target } from '../admit/open-targets.js';
+import type { SuspectKeys } from '../apply/suspect-keys.js';
 import { sourceChanged } from '../classify/read-postponed.js';
 import { KeySet } from '../tally/key-set.js';
 import type { RecordTally } from '../tally/record-tally.js';
 import { findTotals } from './find-totals.js';
 import { marksOf, RecordsMarked } from './marked-records.js';
 import type { RecordChecker } from './record-checker.js';
-import type { SuspectKeys } from './suspect-keys.js';
 
 /** A load that has written all that it will, with what its assertions need to know of its records. */
 export interface WrittenLoad {
