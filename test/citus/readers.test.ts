@@ -30,6 +30,27 @@ async function tablesOf(node, prefix) {
 }
 
 onCitus('a reader', () => {
+  test('gets more than a million rows from a view and from a mart', async () => {
+    const { db, reader, admin, prefix } = await openNorth();
+    // The copies' keys lie on both sides of the last one that the key map knows.
+    await admin.unsafe(`
+      select setval(format('${prefix}_adm.%s_seq', key_map), 700000) from ${prefix}_adm.key_domain where name = 'table:customer';
+      insert into ${prefix}_psa.customer (bsk, tdate_from, bdate_from, bdate_to, opened_run, stated_run, bdomain, region)
+      select generate_series(11, 1000010), tdate_from, bdate_from, bdate_to, opened_run, stated_run, bdomain, region
+      from (select * from ${prefix}_psa.customer where id = 'C1' limit 1) one`);
+    const all = defineMart({
+      name: 'all_keys',
+      sql: ({ psb }) => `select bsk from ${psb}.customer where region = 'North'`,
+      columns: { bsk: { sensitive: false } },
+    });
+    await applyMarts(db, [all]);
+    await grant(db, { role: reader.name, mart: all });
+    for (const view of ['customer', 'all_keys'])
+      expect(
+        await reader.query(`select count(*)::int, count(distinct bsk)::int as keys from ${view}`),
+      ).toEqual([{ count: 1_000_001, keys: 1_000_001 }]);
+  });
+
   test('is denied every table and shard, and their statistics, on every node', async () => {
     const { reader, admin, prefix, workers } = await openNorth();
     await admin.unsafe(`analyze ${prefix}_psa.customer`);

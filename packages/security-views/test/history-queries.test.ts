@@ -217,7 +217,11 @@ onSqlAdapters('the functions of a table', (open) => {
         { computed: { one: { type: 'integer', sql: '1' } } },
       );
     await applyTable(db, ticketWith({}, { computed: { one: { type: 'integer', sql: '1' } } }));
-    await query(`create view psb.own_on as select * from psb.ticket_on('2026-03-01')`);
+    await db.transaction((tx) =>
+      tx.script(sql`
+        set local citus.enable_ddl_propagation = off;
+        create view ${db.name('psb', 'own_on')} as select * from ${db.name('psb', 'ticket_on')}('2026-03-01')`),
+    );
     await query(
       `create view psb.own_changes as select * from psb.ticket_changes('2026-02-01', '2026-03-01')`,
     );

@@ -1,12 +1,21 @@
 import { raw } from '@red/core/internal';
-import { diff, versions } from '@red/historisation';
+import { diff, periods, versions } from '@red/historisation';
 import { admitApplications } from '@red/historisation/internal';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { asSuperuser, citusUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { explain, readerSql } from './support/reader-sql.js';
 import { removeOffset } from './support/remove-offset.js';
-import { actingReader, fillTwin, observe, twinTables, values, views } from './support/twin-warehouses.js';
+import {
+  actingReader,
+  addHiddenChanges,
+  calls,
+  fillTwin,
+  observe,
+  twinTables,
+  values,
+  views,
+} from './support/twin-warehouses.js';
 
 const seed = Number(process.env.RED_TEST_SEED ?? 11);
 const effort = Number(process.env.RED_TEST_EFFORT ?? 1);
@@ -44,7 +53,7 @@ asSuperuser.onSqlAdapters('two warehouses that differ only in what a reader may 
       // A query that Postgres cannot read would be the same in any two warehouses.
       expect(left).not.toMatch(/^error \| (?:42|0A)/);
     };
-    for (const [view, acts] of views.flatMap((view) => [
+    for (const [view, acts] of [...views, ...calls].flatMap((view) => [
       [view, false],
       [view, true],
     ])) {
@@ -75,15 +84,47 @@ asSuperuser.onSqlAdapters('two warehouses that differ only in what a reader may 
     }
 
     // The same search must find the leak of an ordinary barrier. On Citus hidden rows never enter the reader's session.
-    if (citusUrl) return;
-    for (const db of twins)
-      for (const view of ['staff', 'staff_ta', 'staff_dr'])
-        await removeOffset(db, view, 'with (security_barrier)');
-    const search = await fc.check(fc.asyncProperty(readerSql, fc.boolean(), expectSame), {
-      seed: round,
-      numRuns: 2000,
-      endOnFailure: true,
-    });
-    expect(search.errorInstance?.message).toMatch(/Object\.is equality/);
+    if (!citusUrl) await expectLeakWithoutOffset(twins, round, expectSame);
+
+    // `t_ta` and `t_dr` show when a visible row changed in a hidden column. What is built on them must not.
+    for (const [index, db] of twins.entries()) await addHiddenChanges(db, index);
+    for (const table of twinTables) {
+      const { name } = table;
+      for (const [position, rows] of [
+        `* from ${name}_dim`,
+        `* from ${name}_periods('{code,note,phone}')`,
+        `* from ${name}_on('2026-03-05')`,
+        `bsk, change, column_name, old_value, new_value, run from ${name}_changes('2026-03-01', '2026-03-05')`,
+      ].entries())
+        await expectSame(
+          { query: `select t from (select ${rows}) t order by 1` },
+          position % 2 === round % 2,
+        );
+      const answers = [];
+      for (const db of twins) {
+        const reader = actingReader;
+        const found = [
+          await diff(db, table, { from: { on: '2026-03-01' }, byColumn: true, reader }),
+          await periods(db, table, { columns: ['code', 'note', 'phone'], reader }),
+        ];
+        answers.push(withoutTimes(found));
+      }
+      expect(answers[0]).toBe(answers[1]);
+      expect(answers[0]).toContain('"99"');
+    }
+    const [left, right] = await seenIn({ query: 'select id, bdate_from from staff_ta order by 1, 2' }, false);
+    expect(left).not.toBe(right);
   });
 });
+
+async function expectLeakWithoutOffset(twins, seed, expectSame) {
+  for (const db of twins)
+    for (const view of ['staff', 'staff_ta', 'staff_dr'])
+      await removeOffset(db, view, 'with (security_barrier)');
+  const search = await fc.check(fc.asyncProperty(readerSql, fc.boolean(), expectSame), {
+    seed,
+    numRuns: 2000,
+    endOnFailure: true,
+  });
+  expect(search.errorInstance?.message).toMatch(/Object\.is equality/);
+}

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { values, views } from './twin-warehouses.js';
+import { calls, changeCalls, values, views } from './twin-warehouses.js';
 
 // SQL that a curious reader might send.
 
@@ -40,13 +40,14 @@ function typeOf(name) {
   return { grade: 'integer', salary: 'numeric', bsk: 'bigint' }[name] ?? 'text';
 }
 
-const view = fc.constantFrom(...views);
+const plainView = fc.constantFrom(...views);
+const view = fc.oneof({ weight: 3, arbitrary: plainView }, fc.constantFrom(...calls));
 const wanted = column.chain((name) =>
   fc.array(anyValue(name), { minLength: 1, maxLength: 3 }).map((list) => JSON.stringify({ [name]: list })),
 );
 const from = fc.oneof(
   { weight: 3, arbitrary: view.map((name) => `${name} a`) },
-  fc.tuple(view, wanted).map(([name, json]) => `lookup(null::${name}, '${json}') a`),
+  fc.tuple(plainView, wanted).map(([name, json]) => `lookup(null::${name}, '${json}') a`),
   fc
     .tuple(view, fc.constantFrom('join', 'left join', 'full join'), view, column)
     .map(([left, kind, right, on]) => `${left} a ${kind} ${right} b on a.${on} = b.${on}`),
@@ -66,6 +67,15 @@ const select = fc.oneof(
     .tuple(column, from, where)
     .map(([name, rows, filter]) => `select count(*), max(a.${name}) from ${rows} where ${filter}`),
   fc.tuple(column, from).map(([name, rows]) => `select a.${name} from ${rows} order by 1 limit 1`),
+  fc
+    .tuple(
+      fc.constantFrom(...changeCalls),
+      fc.constantFrom('true', 'pg_temp.spy(old_value)', 'new_value::date is null', `run < ${failing}`),
+    )
+    .map(
+      ([call, filter]) =>
+        `select bsk, id, column_name, old_value, new_value, run from ${call} a where ${filter} order by 1, 3`,
+    ),
   fc.tuple(from, where).map(([rows, filter]) => `select exists (select from ${rows} where ${filter})`),
   fc
     .tuple(fc.constantFrom('number', 'hidden_number'), where)

@@ -1,7 +1,7 @@
 import { defineTable, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 import { restrict } from '@red/gdpr';
-import { historise } from '@red/historisation';
+import { historise, read } from '@red/historisation';
 import { actAs, applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';
 import fc from 'fast-check';
 import { citusUrl } from '../../../../test/support/adapters.js';
@@ -106,9 +106,17 @@ const marts = Object.entries({
 );
 
 export const views = [
-  ...tables.flatMap(([{ name }]) => ['', '_ta', '_dr'].map((suffix) => name + suffix)),
+  ...tables.flatMap(([{ name }]) => ['', '_ta', '_dr', '_dim'].map((suffix) => name + suffix)),
   ...marts.map(({ name }) => name),
 ];
+
+/** The calls that give rows with the columns of the views. */
+export const calls = tables.flatMap(([{ name }]) => [
+  `${name}_on('2026-03-01')`,
+  `${name}_on('2026-03-02', now())`,
+  `${name}_periods('{${Object.keys(columns)}}')`,
+]);
+export const changeCalls = tables.map(([{ name }]) => `${name}_changes('2026-03-01', '2026-03-02')`);
 
 const anyOf = (names) =>
   fc.record(Object.fromEntries(names.map((name) => [name, fc.constantFrom(...values[name])])));
@@ -183,6 +191,29 @@ export async function fillTwin(db, role, shared, seed) {
     ...['stored_mart', 'attribute_mart'].map((name) => db.name('apb', name)),
   ])
     await db.transaction((tx) => tx.script(sql`analyze ${name}`));
+}
+
+/**
+ * Loads two more days, which differ between the twins in what is hidden: in which keys change, on which day, and in
+ * which run. The reader sees the same change of `code` in both.
+ */
+export async function addHiddenChanges(db, twin) {
+  for (const definition of twinTables) {
+    const [first, second, third, ...others] = (await read(db, definition)).sort(
+      (left, right) => values.id.indexOf(left.id) - values.id.indexOf(right.id),
+    );
+    const noted = (row) => ({ ...row, note: `twin ${twin}` });
+    const recoded = { ...first, code: '99' };
+    const deliveries =
+      twin === 0
+        ? [
+            [recoded, noted(second)],
+            [noted(recoded), noted(others[0])],
+          ]
+        : [[recoded, ...others.map(noted)], [noted(third)]];
+    for (const [index, rows] of deliveries.entries())
+      await historise(db, definition, rows, { businessDate: `2026-03-0${4 + index}`, mode: 'delta' });
+  }
 }
 
 /** Gives a query's rows, or all that its error says. */

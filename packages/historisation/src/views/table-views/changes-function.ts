@@ -53,8 +53,10 @@ export function changesFunction(shown: ShownTable): QueryFunction {
       ...key.map(({ sqlType }, index) => ({ name: keyNames[index] as string, sqlType })),
       ...ownColumns,
     ],
-    // Compiling an expression for each column would take longer than running the query.
-    definition: () => sql`language plpgsql stable set jit = off set plan_cache_mode = force_custom_plan
+    // Compiling an expression for each column would take longer than the query. A nested loop would scan a secured
+    // view once for each key.
+    definition: () => sql`language plpgsql stable set jit = off set enable_nestloop = off
+      set work_mem = '32MB' set plan_cache_mode = force_custom_plan
       as ${withLiterals(changesBody(shown, key))}`,
   };
 }
@@ -66,21 +68,22 @@ function changesBody(shown: ShownTable, key: readonly ShownColumn[]): Fragment {
     ...['$1', '$2'].map((date) => checkCall(db, layer, 'check_date', table.name, raw(date))),
     ...['$3', '$4'].map((time) => checkCall(db, layer, 'check_known_at', table.name, raw(time))),
   ];
+  // An aggregate that sorts by itself is much slower. But Citus does not keep the order of a subquery.
+  const order = raw(shown.readsShards ? 'order by v.tdate_from desc' : '');
   const historyAt = (point: Point): Fragment =>
-    sql`array_agg(row(v.*)::${view('_dr')} order by v.tdate_from desc) filter (where ${hasCovered(point)})`;
-  // The variable has a reserved name, which no column has.
+    sql`array_agg(row(v.*)::${view('_dr')} ${order}) filter (where ${hasCovered(point)})`;
+  const [isOld, isNew] = [isRowAt(oldPoint), isRowAt(newPoint)];
   const histories = sql`
     select v.bsk, v.bdomain, ${historyAt(oldPoint)} as olds, ${historyAt(newPoint)} as news
     from (select * from ${view('_dr')} v
-          where v.bsk = any(parent_bsk) and (${hasCovered(oldPoint)} or ${hasCovered(newPoint)}) offset 0) v
-    group by 1, 2`;
+          where (${hasCovered(oldPoint)} or ${hasCovered(newPoint)})
+            and v.bsk in (select v.bsk from ${view('_dr')} v where ${isOld} and not ${isNew} or ${isNew} and not ${isOld})
+          order by v.bsk, v.bdomain, v.tdate_from desc offset 0) v
+    group by v.bsk, v.bdomain`;
   return sql`#variable_conflict use_column
-    declare
-      parent_bsk bigint[];
     begin
       perform ${join(checks)};
-      parent_bsk := array(select distinct v.bsk from ${view('_dr')} v where ${isRowAt(oldPoint)} <> ${isRowAt(newPoint)});
-      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      if $1 is null or $2 is null then return; end if;
       return query ${changesIn(
         histories,
         shown.columns.filter(({ isTracked }) => isTracked),
@@ -120,8 +123,11 @@ function changesIn(
   const rowAt = (history: string, { stamp }: Point): Fragment =>
     sql`case when (${raw(history)}[1]).tdate_to > ${stamp} then ${raw(history)}[1] end`;
   const usesOlds = sql`(olds is not null and (news is null or (${oldPoint.stamp}, $1) > (${newPoint.stamp}, $2)))`;
-  const setsValue = sql`(versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
-    or ${ofColumn((column) => differs(raw('(versions[i])'), raw('(versions[i + 1])'), column))}::boolean`;
+  const setsValue = (index: string): Fragment => {
+    const [version, earlier] = [raw(`(versions[${index}])`), raw(`(versions[${index} + 1])`)];
+    return sql`${earlier}.tdate_to is distinct from ${version}.tdate_from
+      or ${ofColumn((column) => differs(version, earlier, column))}::boolean`;
+  };
 
   return sql`
     with compared as (
@@ -135,8 +141,8 @@ function changesIn(
     ), by_column as (
       select *, unnest(array_remove(array[${join(differing)}]::integer[], null)) as n from classified
     ), explained as (
-      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
-                              else (select i from generate_subscripts(versions, 1) i where ${setsValue} limit 1) end] as cause
+      select *, versions[case when was_closed or ${setsValue('1')} then 1
+                              else (select i from generate_subscripts(versions, 1) i where ${setsValue('i')} limit 1) end] as cause
       from by_column offset 0
     )
     select bsk, bdomain, ${join(keyValues, ' ')} change, (${columns.map(({ name }) => name)}::text[])[n],
