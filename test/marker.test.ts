@@ -281,7 +281,7 @@ const storeNoText = `
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
   heldDeliveries heldDelivery mirrorDefinitions mirrorStatus removeMirror
-  activity editsOf onRunCommitted openEmbedded parquet postgres proposeLinks provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
+  activity editsOf onRunCommitted openEmbedded parquet periods postgres proposeLinks provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable
   category.associated category.get category.getByUid category.history category.list category.matches category.translator

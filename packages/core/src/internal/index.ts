@@ -11,6 +11,7 @@ export { isHosted, isJoined, joinTransaction, outerHandle } from '../database/jo
 export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
+export { descriptionSchema } from '../definition/definition-schema.js';
 export type { SeenValue } from '../definition/inferred-types.js';
 export type { KnownName, WithKnownKeys } from '../definition/known-names.js';
 export { renameInCheck } from '../definition/rename-in-check.js';

@@ -1,5 +1,5 @@
 import type { Table } from '@red/core';
-import { checkInput, identifierProblem } from '@red/core/internal';
+import { checkInput, descriptionSchema, identifierProblem } from '@red/core/internal';
 import { z } from 'zod';
 
 /** The names of the warehouse's schemas, with its prefix, for a mart whose `sql` is a function. */
@@ -39,7 +39,6 @@ export interface MartDefinition {
 }
 
 const name = z.string().min(1);
-const descriptionSchema = z.string().optional();
 const schema = z.strictObject({
   name: z.string().superRefine((given, context) => {
     const reserved = given.endsWith('_sql') ? 'ends in "_sql", which names the query of a mart' : undefined;
