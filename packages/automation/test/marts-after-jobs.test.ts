@@ -38,7 +38,9 @@ onSqlAdapters('a mart that comes after a check', (open) => {
     });
     expect(await status(db)).toMatchObject({ ok: false, marts: [{ state: 'stale' }] });
 
-    const { outcomes } = await working(db, warehouse);
+    await working(db, warehouse);
+    const states = async () =>
+      Object.fromEntries((await status(db, warehouse)).jobs.map(({ job, state }) => [job, state]));
     const byHand = (day, units) =>
       historise(db, item, [{ id: 'tea', units }], { businessDate: `2026-03-0${day}` });
     const byFile = (day, units) => dropFile(folder, `2026-03-0${day}.csv`, `id,units\ntea,${units}\n`);
@@ -48,9 +50,11 @@ onSqlAdapters('a mart that comes after a check', (open) => {
     ]) {
       await deliver(day, day);
       await eventually(async () => expect(await published()).toBe(String(day)));
-      await eventually(() => expect(outcomes.at(-1).job).toBe('units'));
+      await eventually(async () => expect(await states()).toMatchObject({ check: 'idle', units: 'idle' }));
       await deliver(day + 1, -1);
-      await eventually(() => expect(outcomes.at(-1)).toMatchObject({ job: 'check', status: 'failed' }));
+      await eventually(async () =>
+        expect(await states()).toMatchObject({ check: 'failed', units: 'blocked' }),
+      );
       expect(await published()).toBe(String(day));
     }
   });
