@@ -114,13 +114,26 @@ test('each setting of a definition has a flag, which later loads may repeat but 
     });
 });
 
+test.each([
+  ['--type zip=int', 'There is no type "int"'],
+  ['--from place=city', 'nothing named "city"'],
+  ['--table-time-zone Mars', '--table-time-zone takes'],
+  ['--max-ended 40', 'a percentage such as 40%'],
+  ['--require-parent zip', 'needs --references'],
+])('%s is refused', async (flag, reason) => {
+  expect(await shell({ 'a.csv': people }).red(`infer a.csv ${flag}`)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(reason),
+  });
+});
+
 test('a stored table takes another name for a column, and other thresholds', async () => {
   const { red, done, json } = shell({
     'a.csv': people,
     'b.csv': people.replace('zip', 'PLZ'),
     'c.csv': 'id,name,PLZ,balance,since\n',
   });
-  await done('load a.csv --table t --infer');
+  expect((await done('load a.csv --table t --infer')).stderr).toContain('run `red drop t` and load again');
   expect((await red('load b.csv --table t')).stderr).toContain('--from');
   expect((await json('load b.csv --table t --from zip=PLZ')).counts.unchanged).toBe(2);
   expect((await red('load c.csv --table t')).stderr).toContain('--allow-empty');

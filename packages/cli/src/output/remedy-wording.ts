@@ -76,7 +76,8 @@ const otherFlags: Readonly<Record<string, readonly string[]>> = {
 
 /** Text as one word of a shell. A column's name may have spaces or brackets. */
 export function shellWord(text: string): string {
-  return /^[\p{L}\p{N}_.,:=/@%+-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  // A final mark after a sign would read as the end of the sentence.
+  return /^[\p{L}\p{N}_.,:=/@%+-]+(?<!=[.,])$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function flagOf(name: string): string {

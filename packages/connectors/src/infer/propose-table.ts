@@ -55,7 +55,7 @@ export async function proposeTable(
   };
   return {
     definition,
-    notes: headerIsEnough ? [] : [...notesOn(source, columns, options.key !== undefined)],
+    notes: headerIsEnough ? [] : [...notesOn(source, columns, options)],
   };
 }
 

@@ -3,7 +3,7 @@ import type { TypeChoice } from './choose-type.js';
 import type { ColumnProfile } from './column-profile.js';
 import { counted, type InferenceNote, quoted } from './inference-note.js';
 import { hintsOfName } from './name-hints.js';
-import type { SourceProfile } from './profile-source.js';
+import type { LoadHints, ProfileOptions, SourceProfile } from './profile-source.js';
 
 export interface ProposedColumn extends TypeChoice {
   readonly profile: ColumnProfile;
@@ -25,12 +25,12 @@ const minColumnsForOneNote = 3;
 export function* notesOn(
   source: SourceProfile,
   columns: readonly ProposedColumn[],
-  isKeyGiven: boolean,
+  options: ProfileOptions & LoadHints,
 ): Generator<InferenceNote> {
   yield* keyNotes(
     source,
     columns.filter(({ inKey }) => inKey),
-    isKeyGiven,
+    options,
   );
   if (source.malformed > 0) {
     const advice = advise`A load will reject ${counted(source.malformed, 'record')} with too few or too many fields. If the header was not found, set ${remedy.option('skipLines')} or ${remedy.option('delimiter')}.`;
@@ -62,11 +62,12 @@ export function* notesOn(
 function* keyNotes(
   source: SourceProfile,
   key: readonly ProposedColumn[],
-  isGiven: boolean,
+  { key: given, loadFields = [] }: ProfileOptions & LoadHints,
 ): Generator<InferenceNote> {
   if (source.isChangeLog) return;
-  if (!isGiven) {
-    const advice = advise`The proposed key is ${namesOf(key)}, which is unique in ${counted(source.records, 'record')}. It must also stay the same for a row in later deliveries. To choose another, set ${remedy.option('key')}.`;
+  if (!given) {
+    const others = loadFields.length > 0 ? ` together with ${quoted(loadFields)}` : '';
+    const advice = advise`The proposed key is ${namesOf(key)}, which is unique${others} in ${counted(source.records, 'record')}. It must also stay the same for a row in later deliveries. To choose another, set ${remedy.option('key')}.`;
     yield note('KEY_PROPOSED', key, advice);
     return;
   }

@@ -118,6 +118,11 @@ async function makeTable(
     const columns = table.columns.map(({ name, type }) => `${name} ${type}`);
     session.output.say(`The new table ${table.name} has these columns: ${describeNames(columns)}.`);
     sayNotes(session, notes);
+    // These notes advise flags that a stored table does not take.
+    if (!flags.dryRun && notes.some(({ code }) => code === 'KEPT_AS_TEXT' || code === 'LOOKS_PERSONAL'))
+      session.output.say(
+        `To follow a note after this load, run \`red drop ${shellWord(table.name)}\` and load again with its flag.`,
+      );
     const ofFile = (['nullMarker', 'decimalMark', 'dateFormat'] as const).filter(
       (name) => flags[name] !== undefined,
     );

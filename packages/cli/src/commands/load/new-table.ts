@@ -28,6 +28,9 @@ export async function newTable(
   const settings = [...settingsOf(flags)];
   const { definition, notes } = await propose(session, flags.infer ? sources : sources.slice(0, 1), flags);
   const proposed = withoutLoadFields(defineTable(definition), flags);
+  const [, lacking] = flags.from?.find(([column]) => columnNamed(proposed, column) === undefined) ?? [];
+  if (lacking !== undefined)
+    throw usageError(`The file has nothing named ${JSON.stringify(lacking)}. Check --from.`);
   const declared = settings.reduce((table, { apply }) => apply(table), proposed);
   const typed = withParentTypes(declared, flags, known);
   // Later loads must read times in the same zone, also if they do not repeat the flag.

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Column, Table, TableCheck, TableIndex, ValueType } from '@red/core';
-import { codecs, foldName, formatTypeProblem } from '@red/core/internal';
+import { codecs, foldName, formatTypeProblem, isTimeZone } from '@red/core/internal';
 import { type Assignment, splitList } from '../../flag-values.js';
 import { describeNames } from '../../output/describe-values.js';
 import { flagOf, shellWord } from '../../output/remedy-wording.js';
@@ -158,6 +158,8 @@ function* tableSettings(flags: TableFlags): Generator<TableSetting> {
     yield setting(name, flags[name], (table) => ({ ...table, hold: { ...table.hold, [name]: flags[name] } }));
   }
   const { tableTimeZone: timeZone, validity, validityEnd: end } = flags;
+  if (timeZone !== undefined && !isTimeZone(timeZone))
+    throw usageError('--table-time-zone takes a zone name such as Europe/Berlin.');
   if (timeZone !== undefined) yield setting('tableTimeZone', timeZone, (table) => ({ ...table, timeZone }));
   if (!validity && !end) return;
   const [from, to, ...more] = validity ?? [];
