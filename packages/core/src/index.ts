@@ -46,6 +46,6 @@ export { codeWording, type RemedyWording } from './remedies/wording.js';
 export type { ObjectSource, Source, TextSource } from './source.js';
 export { type Fragment, identifier, type SqlValue, sql } from './sql/fragment.js';
 export type { ValueType } from './values/codecs.js';
-export type { ColumnFormat } from './values/column-format.js';
 export { encodeFields } from './values/fields.js';
 export type { Geometry } from './values/geometry.js';
+export type { ColumnFormat } from './values/value-format.js';

@@ -1,13 +1,8 @@
 import { afterLineEnd, checkedLines, countLineEnds, lineEnd, notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import { checkNames, headerNames } from '../layout/check-header.js';
-import {
-  chooseHeader,
-  countRows,
-  type ExpectedColumns,
-  maxTopRows,
-  type TopRow,
-} from '../layout/choose-header.js';
+import { chooseHeader, countRows, type ExpectedColumns, maxTopRows } from '../layout/choose-header.js';
+import type { TopRow } from '../layout/top-row.js';
 import { lastLeadingComment } from './comment-lines.js';
 import type { CsvOptions } from './csv-options.js';
 import { brokenQuote } from './quoted-field.js';

@@ -1,17 +1,6 @@
 import { joinHeaderRows } from './header-rows.js';
 import type { LayoutOptions } from './layout-options.js';
-
-/** A row near the top of a file or sheet. */
-export interface TopRow {
-  /** The row's position in a file, or its number in a sheet. */
-  readonly start: number;
-  readonly cells: readonly string[];
-  /** The number of cells up to the last one that holds anything. */
-  readonly width: number;
-  readonly afterBlank: boolean;
-  /** Set if the row has a broken quote. */
-  readonly broken?: object | undefined;
-}
+import type { TopRow } from './top-row.js';
 
 /** The header is looked for in this many rows. */
 export const maxTopRows = 50;

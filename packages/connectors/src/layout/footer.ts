@@ -2,16 +2,9 @@ import type { RedError } from '@red/core';
 import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import type { FileOptions } from '../files/file-options.js';
+import { nextLabelledRow } from './labelled-rows.js';
 import { type LayoutOptions, maxFooterRows } from './layout-options.js';
-import {
-  type Cells,
-  cellsOf,
-  hasTotalsLabel,
-  isAlone,
-  isSubtotal,
-  labelStarts,
-  RowJudge,
-} from './notes-and-totals.js';
+import { type Cells, cellsOf, hasTotalsLabel, isAlone, isSubtotal, RowJudge } from './notes-and-totals.js';
 import { pickRecords } from './pick-records.js';
 
 type Options = LayoutOptions & FileOptions;
@@ -125,7 +118,8 @@ class RowFilter {
     const left = new Set<number>();
     let groupStart = 0;
     for (let index = 0; index < end; index++) {
-      if (!skips && this.#count + index >= fullyJudgedRows && !startsLikeLabel(batch, index)) continue;
+      if (!skips && this.#count + index >= fullyJudgedRows) index = nextLabelledRow(batch, index, end);
+      if (index === end) break;
       const cells = this.#cells([batch, index]);
       // A load rejects a row with another number of fields, so that is neither loaded nor unseen.
       if (!skips && cells.length !== this.#width) continue;
@@ -176,24 +170,6 @@ class RowFilter {
       advice,
     );
   }
-}
-
-const threeLetters = (bytes: Uint8Array, at: number): number =>
-  ((bytes[at] as number) << 16) | ((bytes[at + 1] as number) << 8) | (bytes[at + 2] as number) | 0x202020;
-const labelCodes = new Set(labelStarts.map((start) => threeLetters(Buffer.from(start), 0)));
-
-function startsLikeLabel({ bytes, starts }: RecordBatch, index: number): boolean {
-  let at = starts[index] as number;
-  // A sheet's row is a JSON array, and a CSV field may be quoted.
-  if (bytes[at] === 0x5b) at++;
-  if (bytes[at] === 0x22) at++;
-  if (!labelCodes.has(threeLetters(bytes, at))) return false;
-  return labelStarts.some((label) => {
-    let length = 0;
-    while (length < label.length && ((bytes[at + length] as number) | 0x20) === label.charCodeAt(length))
-      length++;
-    return length === label.length;
-  });
 }
 
 async function* withoutLast(batches: Extract['batches'], count: number): AsyncGenerator<RecordBatch> {

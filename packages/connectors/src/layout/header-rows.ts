@@ -1,5 +1,10 @@
 import { foldName } from '@red/core/internal';
-import type { ExpectedColumns, TopRow } from './choose-header.js';
+import type { TopRow } from './top-row.js';
+
+/** The names that the table of a load knows. */
+interface KnownNames {
+  isKnownName(name: string): boolean;
+}
 
 /**
  * Makes one row of the first `count`. The names above each other are joined, as in `Votes first`. Where the table
@@ -8,7 +13,7 @@ import type { ExpectedColumns, TopRow } from './choose-header.js';
 export function joinHeaderRows<Row extends TopRow>(
   rows: readonly Row[],
   count: number,
-  expected: ExpectedColumns | undefined,
+  expected: KnownNames | undefined,
 ): Row[] {
   const top = rows.slice(0, count);
   const [first, last] = [top[0], top.at(-1)];
@@ -34,7 +39,7 @@ export function joinHeaderRows<Row extends TopRow>(
 export function spansRows(
   rows: readonly TopRow[],
   header: TopRow,
-  expected: ExpectedColumns | undefined,
+  expected: KnownNames | undefined,
 ): boolean {
   const index = rows.findIndex(({ start }) => start === header.start);
   const [above, below, next] = [rows[index - 1], rows[index + 1], rows[index + 2]];

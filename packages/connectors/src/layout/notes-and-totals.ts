@@ -32,12 +32,6 @@ const plainNote = new RegExp(
 );
 const sentence = /^(?:\S+ +){4}\S/;
 
-/** How the rows begin that are judged however far down they are. */
-export const labelStarts: readonly string[] =
-  'total,totaal,subtotal,sub-total,sub total,summe,grand total,gesamt,zwischensumme,sous-total,note,source,footnote,quelle'.split(
-    ',',
-  );
-
 /** Judges rows by their wording, and by how they differ from the first records of their table. */
 export class RowJudge {
   #records = 0;

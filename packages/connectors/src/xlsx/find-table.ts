@@ -2,15 +2,10 @@ import type { RedError } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import { checkNames, headerNames } from '../layout/check-header.js';
-import {
-  chooseByNames,
-  chooseHeader,
-  type ExpectedColumns,
-  maxTopRows,
-  type TopRow,
-} from '../layout/choose-header.js';
+import { chooseByNames, chooseHeader, type ExpectedColumns, maxTopRows } from '../layout/choose-header.js';
 import { closeRivals } from '../layout/close-rivals.js';
 import { joinHeaderRows } from '../layout/header-rows.js';
+import type { TopRow } from '../layout/top-row.js';
 import type { Sheet } from './open-workbook.js';
 import { isBlank, type SheetRow } from './read-sheet.js';
 import type { XlsxOptions } from './xlsx-options.js';

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
-import type { ColumnFormat } from '../values/column-format.js';
+import type { ColumnFormat } from '../values/value-format.js';
 import type { CheckDefinition } from './check-definition.js';
 import type { InferRow } from './inferred-types.js';
 import type { EachWithKnownSettings, KnownName } from './known-names.js';

@@ -114,7 +114,6 @@ export {
 export { type Codec, codecs, compareText } from '../values/codecs.js';
 export {
   type ColumnFormats,
-  columnFormatSchema,
   columnFormatsSchema,
   formatTypeProblem,
   typeOfFormat,

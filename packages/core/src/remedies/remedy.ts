@@ -1,5 +1,3 @@
-import type { ColumnFormat } from '../values/column-format.js';
-
 /** The options, of a call or of a file's reader, that a message can advise. */
 export type AdvisedOption =
   | 'allowChanges'
@@ -117,7 +115,7 @@ export type Remedy =
   /** Declare how the file writes its values. */
   | { readonly kind: 'valueFormat'; readonly name: 'dateFormat' | 'decimalMark' | 'nullMarker' }
   /** Declare how one column's values are written. */
-  | { readonly kind: 'columnFormat'; readonly name: keyof ColumnFormat }
+  | { readonly kind: 'columnFormat'; readonly name: string }
   /** Add a setting to a proposed definition: to these columns or their `format`, or else to the table or its source. */
   | {
       readonly kind: 'declare';

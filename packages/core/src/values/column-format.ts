@@ -2,35 +2,7 @@ import { z } from 'zod';
 import type { ValueType } from './codecs.js';
 import { countedDates, datePatternProblem, hasShortYear, hasTimeOfDay } from './date-pattern.js';
 import { isTimeZone } from './time-zone.js';
-
-type Texts = string | readonly string[];
-
-/** How sources write the values of one column. */
-export interface ColumnFormat {
-  /**
-   * A pattern such as `DD.MM.YY` or `YYYYMMDDHHmmss`. For dates that are written as numbers, it is `serial`,
-   * `serial1904`, `epochSeconds`, `epochMilliseconds` or `epochMicroseconds`.
-   */
-  readonly dateFormat?: string | undefined;
-  /** The earliest year that `YY` stands for. With 1950, `50` is 1950 and `49` is 2049. */
-  readonly firstYear?: number | undefined;
-  /** The zone of times without an offset. */
-  readonly timeZone?: string | undefined;
-  /** Finer digits of a timestamp are cut off. */
-  readonly precision?: 'seconds' | 'milliseconds' | 'microseconds' | undefined;
-  /** The character before a number's fraction. */
-  readonly decimalMark?: '.' | ',' | undefined;
-  /** Text before or after a number that is dropped, such as `£`, `EUR` or `%`. */
-  readonly unit?: Texts | undefined;
-  /** Reads `5%` as 0.05. */
-  readonly percent?: boolean | undefined;
-  /** Text that means NULL, such as `n/a` or `-999`. */
-  readonly nullMarker?: Texts | undefined;
-  /** Further words for true, in any case. */
-  readonly trueWords?: Texts | undefined;
-  /** Further words for false, in any case. */
-  readonly falseWords?: Texts | undefined;
-}
+import type { ColumnFormat, Texts } from './value-format.js';
 
 /** Formats by the name of a source's field, or of the table's column. */
 export type ColumnFormats = Readonly<Record<string, ColumnFormat>>;

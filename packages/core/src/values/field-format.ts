@@ -1,11 +1,11 @@
 import { isLosslessNumber } from 'lossless-json';
 import { advise } from '../remedies/advice.js';
 import { rejectRemedies } from '../remedies/reject-remedies.js';
-import { type ColumnFormat, listOf } from './column-format.js';
+import { listOf } from './column-format.js';
 import { countedDates, dateOrderPattern, patternReader } from './date-pattern.js';
 import { hundredthOf, parseNumeric } from './numbers.js';
 import { ambiguous, invalid, type ParseError } from './parse-error.js';
-import type { ValueFormat } from './value-format.js';
+import type { ColumnFormat, ValueFormat } from './value-format.js';
 
 /** Rewrites one value as the codecs read it. `isText` is false for a number that the source gave as such. */
 type Step = (text: string, isText: boolean) => string | ParseError;

@@ -1,4 +1,3 @@
-import type { ColumnFormats } from './column-format.js';
 import type { DateOrder } from './date-order.js';
 import type { ParseError } from './parse-error.js';
 
@@ -16,7 +15,7 @@ export interface ValueFormat {
   /** The zone of times without an offset. Unset, the table's. */
   readonly timeZone?: string | undefined;
   /** What the source declares for single columns. */
-  readonly formats?: ColumnFormats | undefined;
+  readonly formats?: Readonly<Record<string, ColumnFormat>> | undefined;
   /** True if numbers come from columns of a number type, so that the table's formats cannot change their mark. */
   readonly hasTypedNumbers?: true | undefined;
   /** By field, the order of day and month that a load has found in the values. */
@@ -28,6 +27,35 @@ export interface ValueFormat {
   readonly field?: { readonly dateOrder: DateOrder | undefined; readonly isSampled: boolean };
   /** Applies the column's declared format to a value, and passes the result to `read`. */
   readonly readDeclared?: (value: unknown, read: Read) => ReturnType<Read>;
+}
+
+export type Texts = string | readonly string[];
+
+/** How sources write the values of one column. */
+export interface ColumnFormat {
+  /**
+   * A pattern such as `DD.MM.YY` or `YYYYMMDDHHmmss`. For dates that are written as numbers, it is `serial`,
+   * `serial1904`, `epochSeconds`, `epochMilliseconds` or `epochMicroseconds`.
+   */
+  readonly dateFormat?: string | undefined;
+  /** The earliest year that `YY` stands for. With 1950, `50` is 1950 and `49` is 2049. */
+  readonly firstYear?: number | undefined;
+  /** The zone of times without an offset. */
+  readonly timeZone?: string | undefined;
+  /** Finer digits of a timestamp are cut off. */
+  readonly precision?: 'seconds' | 'milliseconds' | 'microseconds' | undefined;
+  /** The character before a number's fraction. */
+  readonly decimalMark?: '.' | ',' | undefined;
+  /** Text before or after a number that is dropped, such as `£`, `EUR` or `%`. */
+  readonly unit?: Texts | undefined;
+  /** Reads `5%` as 0.05. */
+  readonly percent?: boolean | undefined;
+  /** Text that means NULL, such as `n/a` or `-999`. */
+  readonly nullMarker?: Texts | undefined;
+  /** Further words for true, in any case. */
+  readonly trueWords?: Texts | undefined;
+  /** Further words for false, in any case. */
+  readonly falseWords?: Texts | undefined;
 }
 
 /** True if the source has these options, so a message can advise them. A file's reader has them even if unset. */
