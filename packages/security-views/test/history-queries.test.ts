@@ -353,7 +353,7 @@ onServer('a knownAt in SQL', (open) => {
 
 asSuperuser.onServer('a role that logs in', () => {
   test('can use the functions and the dimension of the views that it may read, and no others', async () => {
-    const { db, role, prefix } = await openSite();
+    const { db, role, prefix, owner } = await openSite();
     const [reader, stranger] = [await role('reader'), await role('stranger')];
     await load(db, 1, 'open');
     await grant(db, { role: reader.name, table: ticket });
@@ -376,5 +376,15 @@ asSuperuser.onServer('a role that logs in', () => {
     expect(
       (await checkSecurity(db)).findings.filter(({ role }) => role?.startsWith(prefix) || !role),
     ).toEqual([]);
+
+    // A new name for a column makes the views and their functions anew.
+    await owner.query(
+      `grant usage on schema ${prefix}_psb to ${stranger.name}; grant select on all tables in schema ${prefix}_psb to ${stranger.name}`,
+    );
+    await applyTable(db, ticketWith({ id: { type: 'text', exposeAs: 'code' } }));
+    expect(await reader.query(`select code from ticket_on('2026-03-01')`)).toEqual([{ code: 'T1' }]);
+    expect(await stranger.query(`select code from ${prefix}_psb.ticket_on('2026-03-01', now())`)).toEqual([
+      { code: 'T1' },
+    ]);
   });
 });

@@ -303,7 +303,7 @@ onServer('an installation', () => {
     const printed = await securitySql(db);
     await grant(db, { role: reader.name, table: customer, rows: { region: ['South'] } });
     expect(await securitySql(db)).toBe(printed);
-    await owner.query(`drop view customer; ${printed}; grant select on customer to ${reader.name}`);
+    await owner.query(`drop view customer cascade; ${printed}; grant select on customer to ${reader.name}`);
     expect(ids(await reader.query('select id from customer order by 1'))).toEqual(['C1', 'C2']);
   });
 });

@@ -48,7 +48,8 @@ function needed(db: SqlDatabase, kind: RoleKind): Fragment {
     select 'routine', p.oid::regprocedure::text, 'EXECUTE', '', proacl
     from layer join pg_proc p on pronamespace = layer.oid
     where prorettype <> 'trigger'::regtype
-      and (proname = any(${rights.functions}::name[]) or not prosecdef and (nspname = ${adm} or proname = 'await_workers'))`;
+      and (proname = any(${rights.functions}::name[]) or nspname = ${db.schema('psb')}
+           or not prosecdef and (nspname = ${adm} or proname = 'await_workers'))`;
 }
 
 /** Grants the privileges that the role lacks, or revokes those that it has. The owner is left alone. */

@@ -4,7 +4,7 @@ import { viewPlacement } from './citus-views.js';
 import { commentsOn } from './comments.js';
 import { dropRelations, refuseBlockers } from './drop-relations.js';
 import { emptyViews } from './empty-views.js';
-import { changesResult, createFunctions, signatureOf } from './query-functions.js';
+import { admitToFunctions, changesResult, createFunctions, signatureOf } from './query-functions.js';
 import { createView, type View, type ViewColumn } from './view.js';
 
 /** Columns of a table that are about to be dropped or to get another type. */
@@ -77,8 +77,12 @@ export async function installViews(
     await refuseBlockers(tx, [altered.table], sql`d.refobjsubid in (${numbers})`);
   }
   await alterTables();
-  await createAsOwner(tx, 'views', () => tx.script(join(statements, ';\n')));
+  await createAsOwner(tx, views.some((view) => view.functions) ? 'all' : 'views', () =>
+    tx.script(join(statements, ';\n')),
+  );
   if (grants.length > 0) await tx.script(join(grants, ';\n'));
+  if (isAnyInstalled)
+    await Promise.all(views.map(({ name, functions = [] }) => admitToFunctions(tx, name, functions)));
 }
 
 /** Drops those of the views that exist, with their functions. */

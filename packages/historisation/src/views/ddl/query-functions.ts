@@ -7,8 +7,8 @@ export interface TypedName {
 }
 
 /**
- * A function that queries views with its caller's privileges. So it shows nothing that those views do not, and everybody
- * may execute it. Its body is text, which is quick to create and does not keep a view from changing.
+ * A function that queries views with its caller's privileges. So it shows nothing that those views do not.
+ * Its body is text, which is quick to create and does not keep a view from changing.
  */
 export interface QueryFunction {
   readonly layer: Layer;
@@ -37,7 +37,6 @@ export function createFunctions(
   view: { name: Fragment; columns: readonly TypedName[]; functions?: readonly QueryFunction[] | undefined },
 ): Fragment[] {
   const { functions = [] } = view;
-  if (functions.length === 0) return [];
   const declared = ({ name, sqlType }: TypedName): Fragment => sql`${identifier(name)} ${raw(sqlType)}`;
   const create = (each: QueryFunction): Fragment => {
     const parameters = each.parameters.map(
@@ -47,8 +46,32 @@ export function createFunctions(
     return sql`create or replace function ${db.name(each.layer, storedName(each))}(${join(parameters)})
       returns ${result} ${each.definition(view.columns.map(({ name }) => name))}`;
   };
-  const signatures = functions.map((each) => signatureOf(db, each));
-  return [...functions.map(create), sql`grant execute on function ${join(signatures)} to public`];
+  return functions.map(create);
+}
+
+/** The functions of each layer with which the others check their arguments. */
+export const argumentChecks = ['check_date', 'check_known_at', 'check_columns'] as const;
+
+/** Lets the roles that may query a view execute its functions, which may be new or have been created again. */
+export async function admitToFunctions(
+  tx: SqlTransaction,
+  view: Fragment,
+  functions: readonly QueryFunction[],
+): Promise<void> {
+  const [first] = functions;
+  if (!first) return;
+  const readers = await tx.query<{ name: string }>(sql`
+    select distinct case when grantee = 0 then 'public' else grantee::regrole::text end as name
+    from pg_class, aclexplode(relacl)
+    where oid = ${withLiterals(view)}::regclass and privilege_type = 'SELECT' and grantee <> relowner order by 1`);
+  if (readers.length === 0) return;
+  const needed = [
+    ...functions.map((each) => signatureOf(tx.db, each)),
+    ...argumentChecks.map((name) => tx.db.name(first.layer, name)),
+  ];
+  await tx.script(
+    sql`grant execute on function ${join(needed)} to ${join(readers.map(({ name }) => raw(name)))}`,
+  );
 }
 
 /** Whether a function must be dropped before it is created again. Postgres cannot change the type of a result. */

@@ -6,7 +6,7 @@ import { rightsFunction } from './reader-rights.js';
 import { lookupFunctions } from './rows-functions.js';
 
 /**
- * Grants EXECUTE on `lookup` and on the functions that secured views call, because Postgres checks that privilege for
+ * Grants EXECUTE on the functions in PSV and on those that secured views call, because Postgres checks that privilege for
  * the reader even inside a view. It goes to `role`, or without it to all readers of these views and all earlier
  * readers. Every reader gets every function: an application's view may read a secured view on which the reader has no
  * grant, and that must give no rows instead of an error. Applications are readers of all views.
@@ -40,7 +40,8 @@ export async function admitReaders(
       from reader, pg_proc p
       where p.oid = any(${common}::regproc[]::oid[] || array(
               select own.oid from pg_proc own join pg_namespace n on n.oid = own.pronamespace
-              where nspname = ${db.schema('psa')} and own.proname ~ ${ownerFunctionPattern}))
+              where nspname = ${db.schema('psa')} and own.proname ~ ${ownerFunctionPattern}
+                 or nspname = ${db.schema('psv')}))
       union all
       select format('usage on schema %I', nspname), nspacl, grantee from reader, pg_namespace where nspname = ${db.schema('psv')}
       union all

@@ -9,6 +9,7 @@ import {
   withLiterals,
 } from '@red/core/internal';
 import { viewPlacement } from '../ddl/citus-views.js';
+import { argumentChecks } from '../ddl/query-functions.js';
 import { beforeOpenRuns, clockReading, committedAfter, millisecondsOf, tagInSql } from '../sql/clock-sql.js';
 
 // `t_on` and the other functions of a table refuse what `read` refuses, with these functions. Each gives true or fails.
@@ -16,7 +17,7 @@ import { beforeOpenRuns, clockReading, committedAfter, millisecondsOf, tagInSql 
 
 export type ShownLayer = 'psb' | 'psv';
 
-type Check = 'check_date' | 'check_known_at' | 'check_columns';
+type Check = (typeof argumentChecks)[number];
 
 /** A call of a check. It gives NULL if an argument is NULL. */
 export function checkCall(
@@ -122,10 +123,11 @@ export async function installArgumentChecks(tx: SqlTransaction, layer: ShownLaye
   const create = (name: Fragment, parameters: string, attributes: string, body: Fragment): Fragment => sql`
     create or replace function ${name}(of_table text, ${raw(parameters)}) returns boolean
     language plpgsql strict parallel restricted ${raw(attributes)} set search_path = pg_catalog, pg_temp as ${withLiterals(body)}`;
-  const checks = (['check_date', 'check_known_at', 'check_columns'] as const).map((name) =>
-    db.name(layer, name),
-  );
-  const [date, knownAt, columns] = checks as [Fragment, Fragment, Fragment];
+  const [date, knownAt, columns] = argumentChecks.map((name) => db.name(layer, name)) as [
+    Fragment,
+    Fragment,
+    Fragment,
+  ];
   const statements = [
     create(date, 'moment anyelement', 'stable security definer', dateBody(db)),
     create(knownAt, 'known_at timestamptz', 'stable security definer', knownAtBody(db)),
@@ -142,5 +144,4 @@ export async function installArgumentChecks(tx: SqlTransaction, layer: ShownLaye
     );
   const placed = await viewPlacement(tx);
   await createAsOwner(tx, 'all', () => tx.script(placed(date, join(statements, ';\n'))));
-  await tx.script(placed(date, sql`grant execute on function ${join(checks)} to public`));
 }
