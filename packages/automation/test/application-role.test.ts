@@ -9,6 +9,7 @@ import {
   dropColumn,
   dropTable,
   editsOf,
+  exportTable,
   historise,
   knownNow,
   put,
@@ -25,7 +26,7 @@ import { actAs, applyMarts, defineMart, grant, readAs, revoke } from '@red/secur
 import { keyDomain } from '@red/surrogate-keys';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { asSuperuser, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, scratchFile, uniquePrefix } from '../../../test/support/adapters.js';
 import { connectAs, createRole } from '../../../test/support/roles.js';
 import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { play } from '../../historisation/test/model/play.js';
@@ -104,6 +105,21 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
     );
     expect(run.counts).toMatchObject({ added: 2, rejected: 2 });
     expect(await refusalOf(put(db, table, { ...bo, name: 'Ann' }))).toBe('CHECK_FAILED');
+  });
+
+  test('exports what a user sees, also in its own transaction', async () => {
+    const { db } = await deploy(open);
+    await historise(db, person, [ann, bo]);
+    const path = scratchFile('person.csv', '');
+    const reader = { roles: ['member'], attributes: { tenant: 'T1' } };
+    const { rows, token } = await transact(db, (tx) =>
+      exportTable(within(db, tx), person, path, { reader, history: true }),
+    );
+    await historise(db, person, [
+      { ...ann, name: 'Anna' },
+      { ...bo, name: 'Bob' },
+    ]);
+    expect([rows, (await exportTable(db, person, path, { reader, since: token })).rows]).toEqual([1, 1]);
   });
 
   test('edits, loads, reverses, reads as a user, writes batches, resolves keys and translates codes', async () => {

@@ -9,7 +9,7 @@ export interface FileColumn {
 }
 
 /** How a file differs from the stored values or their types. */
-export interface WriteNotes {
+interface WriteNotes {
   readonly guarded?: number;
   readonly asText?: readonly string[];
 }
