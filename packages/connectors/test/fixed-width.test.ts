@@ -146,6 +146,13 @@ describe('columns that are found', () => {
     expect((await rowsOf(['id    CTRY ST', ...lines])).at(-1)).toEqual({ id: '2999', CTRY: 'US', ST: 'RI' });
   });
 
+  test('a ruler between records does not make a record the header', async () => {
+    expect(await rowsOf(['a    b', '1    2', '--   --', '3    4'])).toEqual([
+      { a: '1', b: '2' },
+      { a: '3', b: '4' },
+    ]);
+  });
+
   test('notes and totals are neither loaded nor dropped unseen', async () => {
     for (const end of [['', 'Source: the statistical office'], ['Source: the statistical office']]) {
       expect((await refusal([...aligned, ...end])).message).toContain('footerRows: 1');

@@ -239,6 +239,8 @@ describe('bad documents', () => {
     );
     expect((await using(`${levels.join('')}<!ENTITY e10 "x">`)).code).toBe('LIMIT_EXCEEDED');
     expect((await using('<!ENTITY e "&e;">')).code).toBe('LIMIT_EXCEEDED');
+    const defaults = `<!DOCTYPE r [<!ATTLIST p a CDATA "${'x'.repeat(100_000)}">]><r>${'<p/>'.repeat(100)}</r>`;
+    expect((await refusal(defaults)).code).toBe('LIMIT_EXCEEDED');
     expect((await refusal('<a>'.repeat(1000))).code).toBe('LIMIT_EXCEEDED');
   });
 });

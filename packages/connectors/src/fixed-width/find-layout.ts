@@ -13,6 +13,8 @@ import type { TopLine } from './top-lines.js';
 /** At most this many lines are tried as the header. */
 const maxCandidates = 20;
 
+const isName = (cell: string): boolean => cell === '' || /\p{L}/u.test(cell);
+
 interface Candidate {
   readonly index: number;
   readonly line: TopLine;
@@ -36,12 +38,19 @@ export function findLayout(top: FileTop): Layout {
 
     const above = lines.slice(0, index).filter((each) => !isRuler(each.text) && !isComment(each));
     const mayBeData = above.some((each) => couldBeRecord(each, found));
+    // A row of values such as `--` looks like a ruler under the record above it.
+    if (mayBeData && !found.header.every(isName) && candidates.length > 1) continue;
     if (!isSure && index > 0) {
       // Such a line may as well be a record of a table whose own header could not be read.
       const isUnderTable =
         mayBeData || above.filter(({ text }) => phrasesOf(text).length > 1).length > found.rows.length;
-      const hasNames = found.header.every((name) => name === '' || /\p{L}/u.test(name));
-      if (failure || !hasNames || found.rows.length === 0 || (isUnderTable && !line.afterBlank)) continue;
+      if (
+        failure ||
+        !found.header.every(isName) ||
+        found.rows.length === 0 ||
+        (isUnderTable && !line.afterBlank)
+      )
+        continue;
     }
     const isApart = above.length === 0 || line.afterBlank || above.at(-1) !== lines[index - 1];
     const row = {

@@ -52,9 +52,10 @@ export async function readLayout(
 
 function checkLengths(
   lines: readonly TopLine[],
-  { widths, positions, fileName }: FixedWidthOptions,
+  { widths, positions, spaceSeparated, fileName }: FixedWidthOptions,
 ): readonly TopLine[] {
-  const long = widths || positions ? undefined : lines.find(({ text }) => text.length > maxLineLength);
+  const long =
+    widths || positions || spaceSeparated ? undefined : lines.find(({ text }) => text.length > maxLineLength);
   if (!long) return lines;
   const problem = `columns are looked for only in lines of up to ${maxLineLength} characters`;
   throw fileError(

@@ -14,7 +14,7 @@ export class References {
 
   constructor(private readonly entities: Doctype['entities']) {}
 
-  /** Entities may make each piece of the document ten times as long, and 1 MiB longer. */
+  /** Entities and defaults may make each piece of the document ten times as long, and 1 MiB longer. */
   startPiece(length: number): void {
     this.#allowance = Math.min(2 ** 20 + 10 * length, limits.recordBytes);
   }
@@ -32,11 +32,16 @@ export class References {
     return result + text.slice(at);
   }
 
+  /** Counts text that the DOCTYPE adds to the document. */
+  charge(length: number): void {
+    this.#allowance -= length;
+    if (this.#allowance < 0)
+      throw new XmlProblem('its DOCTYPE adds too much text', expandThem, 'LIMIT_EXCEEDED');
+  }
+
   #entity(name: string): string {
     const value = this.#expanded.get(name) ?? this.#expand(name);
-    this.#allowance -= value.length;
-    if (this.#allowance < 0)
-      throw new XmlProblem('its entities expand too much', expandThem, 'LIMIT_EXCEEDED');
+    this.charge(value.length);
     return value;
   }
 

@@ -107,7 +107,12 @@ export class XmlParser {
     let all = written;
     if (this.#hasRewrittenTags)
       all = Object.fromEntries(Object.entries(all).map(([name, value]) => [originalName(name), value]));
-    if (this.#defaults?.size) all = { ...this.#defaults.get(element), ...all };
+    const defaults = this.#defaults?.size ? this.#defaults.get(element) : undefined;
+    if (defaults) {
+      for (const [name, value] of Object.entries(defaults))
+        this.#references.charge(name.length + value.length);
+      all = { ...defaults, ...all };
+    }
     for (const name in all) {
       const value = all[name] as string;
       if (!/[&<\t\n]/.test(value)) continue;

@@ -1,10 +1,9 @@
 import type { Table } from '@red/core';
-import { foldName, type ParseError, type RecordBatch } from '@red/core/internal';
+import { foldName, type ParseError, type RecordBatch, valueAsJson } from '@red/core/internal';
 import { type Fields, isFields } from '../model/records/field-path.js';
 import type { RecordOrigin } from '../model/records/record-origin.js';
 import { columnsByName } from '../model/table/column-names.js';
 import { type Delivery, type DeliveryExtract, type Received, textOf } from './delivery.js';
-import { valueAsJson } from './field-json.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder } from './spool.js';
 

@@ -1,7 +1,5 @@
 import { valueAsJson } from '@red/core/internal';
 
-export { valueAsJson };
-
 /** A record's fields by name. Surplus fields, and those under a repeated name, go by their number: `#4`. */
 export function fieldsByName(header: readonly string[], fields: readonly unknown[]): Record<string, unknown> {
   const seen = new Set<string>();

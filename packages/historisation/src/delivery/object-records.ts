@@ -9,10 +9,10 @@ import {
   limits,
   parseJson,
   type RecordBatch,
+  valueAsJson,
 } from '@red/core/internal';
 import { ByteList } from './byte-list.js';
 import { type Received, textOf } from './delivery.js';
-import { valueAsJson } from './field-json.js';
 import { BatchBuilder } from './spool.js';
 
 const separator = '\x1f';

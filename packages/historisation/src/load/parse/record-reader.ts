@@ -5,10 +5,10 @@ import {
   type ParseError,
   readValue,
   type ValueFormat,
+  valueAsJson,
 } from '@red/core/internal';
 import { ColumnReader, isEmpty, isPlainText, type Translate } from '../../delivery/column-reader.js';
 import { type DeliveryExtract, textOf } from '../../delivery/delivery.js';
-import { valueAsJson } from '../../delivery/field-json.js';
 import { MentionReader } from '../../delivery/mention-reader.js';
 import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
 import { type Readings, realignFields } from '../../delivery/realign-fields.js';
