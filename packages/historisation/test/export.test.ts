@@ -12,7 +12,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { file } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
 import { parseJson } from '@red/core/internal';
-import { erase } from '@red/gdpr';
+import { applyRetention, erase, setRetention } from '@red/gdpr';
 import {
   dropTable,
   exportTable,
@@ -252,6 +252,17 @@ onEveryAdapter('an export', (open) => {
     await expect(exportTable(db, parcel, path, { since: token })).rejects.toEqual(
       failure('HISTORY_REWRITTEN'),
     );
+  });
+
+  test('and its token go on after retention has passed the last run', async () => {
+    const db = await open();
+    await stocked(db);
+    await setRetention(db, { table: stock, liveDays: 0, historyDays: 0 });
+    await applyRetention(db);
+    const path = pathOf('stock.csv');
+    const { rows, token } = await exportTable(db, stock, path, { history: true });
+    await historise(db, stock, [{ sku: 'tea', units: 4 }]);
+    expect([rows, (await exportTable(db, stock, path, { since: token })).rows]).toEqual([1, 1]);
   });
 
   test('refuses the token of a table that was dropped', async () => {
