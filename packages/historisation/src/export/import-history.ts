@@ -10,7 +10,7 @@ import { z } from 'zod';
 import { runLoads } from '../load/load.js';
 import type { LoadOptions } from '../load/plan/load-options.js';
 import type { LoadPlan } from '../load/plan/load-plan.js';
-import { planForToday } from '../load/plan/plan-for-today.js';
+import { planForToday } from '../load/plan-for-today.js';
 import { withTable } from '../read/with-table.js';
 import { domainOfVersion, importFailed, isBelieved, readingOf, recordMaker } from './history-records.js';
 

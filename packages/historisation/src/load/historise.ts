@@ -6,7 +6,7 @@ import { type DryRunResult, dryRun } from './dry-run.js';
 import type { LoadResult } from './finish/end-run.js';
 import { runLoads } from './load.js';
 import type { LoadOptions } from './plan/load-options.js';
-import { planForToday } from './plan/plan-for-today.js';
+import { planForToday } from './plan-for-today.js';
 
 type OptionsFor<T extends Table, Domain extends string> = Omit<LoadOptions, 'domain'> & {
   readonly domain?: KnownName<Domain, NoInfer<FactsOf<T>['domain'] | 'default'>> | undefined;

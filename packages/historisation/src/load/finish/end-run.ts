@@ -6,10 +6,10 @@ import { type ControlRecord, type Counts, noCounts } from '../../model/records/r
 import { keptWarnings } from '../../schema/log-weakening.js';
 import type { SkippedLoad } from '../admit/admit-file.js';
 import type { Target } from '../admit/open-targets.js';
-import type { Effects } from '../held/find-effects.js';
 import type { CodeTranslation } from '../parse/code-translation.js';
 import { businessDateOf } from '../plan/describe-run.js';
 import type { OpenLoad } from '../receive/open-load.js';
+import type { Effects } from './find-effects.js';
 import { deliveryHeld } from './hold-reasons.js';
 
 /** What a load did. */

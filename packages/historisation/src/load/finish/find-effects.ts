@@ -5,7 +5,7 @@ import { byStart } from '../../model/timeline/timeline.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import type { Target } from '../admit/open-targets.js';
 import type { HistoryWriter } from '../apply/history-writer.js';
-import type { MissingKeys } from '../finish/missing-keys.js';
+import type { MissingKeys } from './missing-keys.js';
 
 const maxListedKeys = 1000;
 

@@ -1,9 +1,9 @@
 import type { Database, Source, Table } from '@red/core';
 import { dayInZone, throwIfCancelled } from '@red/core/internal';
-import { calendarZoneOf } from '../../schema/calendar-zones.js';
-import { optionsOfRelease } from '../held/release.js';
-import type { LoadOptions } from './load-options.js';
-import { type LoadPlan, planLoad } from './load-plan.js';
+import { calendarZoneOf } from '../schema/calendar-zones.js';
+import { optionsOfRelease } from './held/release.js';
+import type { LoadOptions } from './plan/load-options.js';
+import { type LoadPlan, planLoad } from './plan/load-plan.js';
 
 /**
  * As `planLoad`, but a load without a date gets the today of the warehouse's calendar, if the table follows one. A
