@@ -137,7 +137,9 @@ test('a load rejects a time that is finer than a microsecond instead of rounding
     { a: 'timestamp' },
   );
   expect(rows).toEqual([{ a: '1970-01-01T00:00:00.000001Z' }]);
-  expect(rejects).toMatchObject([{ line: 2, reason: 'is finer than a microsecond' }]);
+  expect(rejects).toMatchObject([
+    { line: 2, reason: expect.stringMatching(/finer than a microsecond.*format\.precision/) },
+  ]);
 });
 
 test('bytes that are not text name the option that reads them', async () => {
