@@ -232,7 +232,7 @@ test.each([
   ['b.csv', people, '--date-column name', 'Where records bring their own, pass --mode delta'],
   ['b.csv', 'id,name,skipLines\n', '', 'the undeclared "skipLines"'],
   ['b.csv.gz', people, '', 'set --no-gzip'],
-  ['b.dat', people, '', 'pass --input-format'],
+  ['b.bin', people, '', 'pass --input-format'],
   [
     'b.json',
     '{"a":[]}',
