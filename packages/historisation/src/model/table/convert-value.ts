@@ -26,7 +26,7 @@ export function isNumberType(type: ValueType): boolean {
 }
 
 /** A stored value as a text column would hold it, had it come as the value that `read` gives. */
-export function valueAsText(type: ValueType, stored: string): string {
+function valueAsText(type: ValueType, stored: string): string {
   if (type === 'json') return codecs.json.identity?.(stored) as string;
   const value = codecs[type].toValue(stored);
   return type === 'geometry' ? JSON.stringify(value) : String(value);

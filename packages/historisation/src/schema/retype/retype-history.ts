@@ -1,6 +1,6 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Transaction } from '@red/core';
-import { allowLateAwait, defaultDomain, type ValueFormat } from '@red/core/internal';
+import { allowLateAwait, defaultDomain, oneConnectionPerWorker, type ValueFormat } from '@red/core/internal';
 import { renameKeys } from '@red/surrogate-keys/internal';
 import { Spool } from '../../delivery/spool.js';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
@@ -36,6 +36,8 @@ export async function retypeHistory(
   alterTable: () => Promise<void>,
 ): Promise<void> {
   const { previous, next } = retyping;
+  // Citus can distribute a new table of links only if the transaction has read no shards in parallel.
+  if (tx.kind === 'postgres' && next.distributed) await tx.script(oneConnectionPerWorker);
   const storage = storageOf(tx);
   const grants = await openGrantCheck(tx, retyping);
   const converter = new HistoryConverter(retyping, grants.watched);
