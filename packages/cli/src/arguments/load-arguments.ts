@@ -1,4 +1,4 @@
-import { wholeNumber } from '../flag-values.js';
+import { assignments, wholeNumber } from '../flag-values.js';
 import { readsFile } from './file-arguments.js';
 import type { RedCommand } from './red-command.js';
 import { definesTable, readsDelta } from './table-arguments.js';
@@ -20,6 +20,11 @@ export function declareLoad(program: RedCommand): void {
     .option('--force', 'load a delivery that would be held')
     .choice('--if-loaded <action>', 'for a file that is loaded already', ['fail', 'skip', 'reverse'])
     .option('--cascade', 'with --if-loaded reverse, also reverse the runs that build on it')
+    .option(
+      '--child <list=table[:column]>',
+      'feed a table from a list in each record; the column gets the positions',
+      assignments,
+    )
     .option('--expected-rows <count>', 'hold the delivery unless it has this many records', wholeNumber)
     .userOption()
     .yesOption()

@@ -3,6 +3,7 @@ import { type Database, inMemory, RedError, type Source, type Table } from '@red
 import { backfill, historise, type LoadOptions, storedTables } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { type ExitCode, exitCodes } from '../../exit-codes.js';
+import type { Assignment } from '../../flag-values.js';
 import { loadListing } from '../../output/describe-runs.js';
 import { describeNames } from '../../output/describe-values.js';
 import { loadProgressBar } from '../../output/progress-bar.js';
@@ -11,6 +12,7 @@ import { confirm } from '../../session/confirm.js';
 import { usageError } from '../../session/explain-error.js';
 import { tableNotFound } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
+import { childLoads } from './child-loads.js';
 import { deliveriesIn, folderFiles } from './deliveries.js';
 import { adjustedTable, checkFlagsAgree } from './known-table.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
@@ -28,6 +30,7 @@ type LoadFlags = SourceFlags &
   TableFlags &
   Pick<LoadOptions, (typeof passedOn)[number]> & {
     readonly table: string;
+    readonly child?: readonly Assignment[];
     readonly date?: string;
     readonly dryRun?: boolean;
   };
@@ -50,6 +53,7 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   const table = known ?? (await makeTable(session, [source], flags, tables));
   const options = {
     ...(await loadOptions(session, flags, known)),
+    children: childLoads(flags.child, tables),
     businessDate: flags.date ?? namedDate(source, table, flags),
     today: await businessToday(session, table),
   };
@@ -57,7 +61,8 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   if (flags.dryRun) {
     const result = await historise(existing ?? inMemory(), table, source, { ...options, dryRun: true });
     await printDryRun(session, table, result);
-    return result.held.length > 0 && !flags.force ? exitCodes.attention : exitCodes.done;
+    const isHeld = [result, ...Object.values(result.children ?? {})].some(({ held }) => held.length > 0);
+    return isHeld && !flags.force ? exitCodes.attention : exitCodes.done;
   }
   // For the same reason, a dry run without records checks the date and the options first.
   if (!existing) await historise(inMemory(), table, [], { ...options, onProgress: undefined, dryRun: true });
@@ -203,6 +208,7 @@ async function loadFolder(
   const db = await session.openOrCreate('to load');
   const results = await backfill(db, table, files, {
     ...(await loadOptions(session, flags, known)),
+    children: childLoads(flags.child, tables),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),
   });
   if (flags.partial || flags.inputFormat === 'debezium') await sayRowsNotFound(session, db, results);

@@ -6,11 +6,12 @@ import { differenceListing } from '../../output/difference-listing.js';
 import type { Session } from '../../session/session.js';
 
 export function sayLoaded(
-  { output }: Session,
-  table: Table,
+  session: Session,
+  table: Pick<Table, 'name'>,
   fileName: string | undefined,
-  { id, status, businessDate, counts }: LoadResult,
+  { id, status, businessDate, counts, children = {} }: LoadResult,
 ): void {
+  const { output } = session;
   const what = fileName ?? 'the delivery';
   if (status === 'skipped') {
     output.say(`Skipped ${what}, which is loaded already.`);
@@ -21,6 +22,7 @@ export function sayLoaded(
   const listed = (['rejected', 'flagged'] as const).filter((kind) => counts[kind]);
   if (listed.length > 0)
     output.say(`\`red rejects --run ${id}\` lists what was ${listed.join(' or ')}, and why.`);
+  for (const [name, child] of Object.entries(children)) sayLoaded(session, { name }, 'its lists', child);
 }
 
 /** What the counts do not show. For example, records that found no row to change count as unchanged. */
@@ -59,4 +61,9 @@ export async function printDryRun(session: Session, table: Table, result: DryRun
   );
   for (const warning of warnings) output.say(`Warning: ${warning}`);
   if (held.length > 0) output.say(`Without --force it would be held: ${held.join(', and ')}.`);
+  for (const [name, child] of Object.entries(result.children ?? {})) {
+    const ifHeld =
+      child.held.length > 0 ? ` Without --force it would be held: ${child.held.join(', and ')}.` : '';
+    output.say(`In the child table ${name}: ${describeCounts(child.counts) || 'no changes'}.${ifHeld}`);
+  }
 }
