@@ -17,7 +17,7 @@ import { deliveriesIn, folderFiles } from './deliveries.js';
 import { adjustedTable, checkFlagsAgree } from './known-table.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { newTable, proposedKeyFlag, sayNotes } from './new-table.js';
-import { printDryRun, sayLoaded, sayRowsNotFound } from './report-load.js';
+import { printDryRun, sayLoaded, sayWarnings } from './report-load.js';
 import type { TableFlags } from './table-flags.js';
 
 /** The flags that go to `historise` as they are. */
@@ -70,7 +70,7 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   if (flags.ifLoaded === 'reverse') await confirmReplacing(session, db, table.name, source.fileName);
   const result = await historise(db, table, source, options);
   sayLoaded(session, table, source.fileName, result);
-  if (flags.partial || flags.inputFormat === 'debezium') await sayRowsNotFound(session, db, [result]);
+  await sayWarnings(session, db, [result]);
   await session.printForPrograms(result, loadListing([result]));
   return exitCodes.done;
 }
@@ -211,7 +211,7 @@ async function loadFolder(
     children: childLoads(flags.child, tables),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),
   });
-  if (flags.partial || flags.inputFormat === 'debezium') await sayRowsNotFound(session, db, results);
+  await sayWarnings(session, db, results);
   await session.printForPrograms(results, loadListing(results));
   return exitCodes.done;
 }

@@ -28,7 +28,7 @@ export function sayLoaded(
 /** What the counts do not show. For example, records that found no row to change count as unchanged. */
 const shownWarnings = ['NO_ROW_TO_CHANGE', 'CHECK_WARNING', 'VALUES_FLAGGED'];
 
-export async function sayRowsNotFound(
+export async function sayWarnings(
   { output }: Session,
   db: Database,
   results: readonly LoadResult[],
