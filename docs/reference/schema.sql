@@ -1426,23 +1426,24 @@ CREATE FUNCTION psb.check_known_at(of_table text, known_at timestamp with time z
 CREATE FUNCTION psb.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id text, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
     LANGUAGE plpgsql STABLE
     SET jit TO 'off'
+    SET enable_nestloop TO 'off'
+    SET work_mem TO '32MB'
     SET plan_cache_mode TO 'force_custom_plan'
     AS $_$#variable_conflict use_column
-    declare
-      parent_bsk bigint[];
     begin
       perform "psb"."check_date"('customer', $1), "psb"."check_date"('customer', $2), "psb"."check_known_at"('customer', $3), "psb"."check_known_at"('customer', $4);
-      parent_bsk := array(select distinct v.bsk from "psb"."customer_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) <> ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')));
-      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      if $1 is null or $2 is null then return; end if;
       return query 
     with compared as (
       select bsk, bdomain, case when (olds[1]).tdate_to > coalesce($3, '9999-12-30 00:00:00+00') then olds[1] end as before, case when (news[1]).tdate_to > coalesce($4, '9999-12-30 00:00:00+00') then news[1] end as after,
              case when (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) then olds else news end as versions, (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) as uses_olds
       from (
-    select v.bsk, v.bdomain, array_agg(row(v.*)::"psb"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psb"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
+    select v.bsk, v.bdomain, array_agg(row(v.*)::"psb"."customer_dr" ) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psb"."customer_dr" ) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
     from (select * from "psb"."customer_dr" v
-          where v.bsk = any(parent_bsk) and ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) offset 0) v
-    group by 1, 2) histories offset 0
+          where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')))
+            and v.bsk in (select v.bsk from "psb"."customer_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) and not ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')) or ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')) and not ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')))
+          order by v.bsk, v.bdomain, v.tdate_from desc offset 0) v
+    group by v.bsk, v.bdomain) histories offset 0
     ), classified as (
       select *, case when (before).bsk is null then 'added' when (after).bsk is null then 'deleted' else 'changed' end as change,
              case when uses_olds then (before).bsk else (after).bsk end is null as was_closed
@@ -1450,9 +1451,10 @@ CREATE FUNCTION psb.customer_changes(old_date date, new_date date, old_known_at 
     ), by_column as (
       select *, unnest(array_remove(array[case when change <> 'changed' or (before)."id" is distinct from (after)."id" then 1 end, case when  (before)."region" is distinct from (after)."region" then 2 end, case when  (before)."email" is distinct from (after)."email" then 3 end, case when  (before)."balance" is distinct from (after)."balance" then 4 end, case when  (before)."in_debt" is distinct from (after)."in_debt" then 5 end]::integer[], null)) as n from classified
     ), explained as (
-      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
+      select *, versions[case when was_closed or (versions[1 + 1]).tdate_to is distinct from (versions[1]).tdate_from
+      or case n when 0 then null when 1 then (versions[1])."id" is distinct from (versions[1 + 1])."id" when 2 then (versions[1])."region" is distinct from (versions[1 + 1])."region" when 3 then (versions[1])."email" is distinct from (versions[1 + 1])."email" when 4 then (versions[1])."balance" is distinct from (versions[1 + 1])."balance" when 5 then (versions[1])."in_debt" is distinct from (versions[1 + 1])."in_debt" end::boolean then 1
                               else (select i from generate_subscripts(versions, 1) i where (versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
-    or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."region" is distinct from (versions[i + 1])."region" when 3 then (versions[i])."email" is distinct from (versions[i + 1])."email" when 4 then (versions[i])."balance" is distinct from (versions[i + 1])."balance" when 5 then (versions[i])."in_debt" is distinct from (versions[i + 1])."in_debt" end::boolean limit 1) end] as cause
+      or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."region" is distinct from (versions[i + 1])."region" when 3 then (versions[i])."email" is distinct from (versions[i + 1])."email" when 4 then (versions[i])."balance" is distinct from (versions[i + 1])."balance" when 5 then (versions[i])."in_debt" is distinct from (versions[i + 1])."in_debt" end::boolean limit 1) end] as cause
       from by_column offset 0
     )
     select bsk, bdomain, case when change = 'deleted' then (before)."id" else (after)."id" end, change, ('{"id","region","email","balance","in_debt"}'::text[])[n],
@@ -1534,23 +1536,24 @@ CREATE FUNCTION psb.customer_periods(columns text[], known_at timestamp with tim
 CREATE FUNCTION psb.history_changes(old_date timestamp with time zone, new_date timestamp with time zone, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id bigint, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
     LANGUAGE plpgsql STABLE
     SET jit TO 'off'
+    SET enable_nestloop TO 'off'
+    SET work_mem TO '32MB'
     SET plan_cache_mode TO 'force_custom_plan'
     AS $_$#variable_conflict use_column
-    declare
-      parent_bsk bigint[];
     begin
       perform "psb"."check_date"('history', $1), "psb"."check_date"('history', $2), "psb"."check_known_at"('history', $3), "psb"."check_known_at"('history', $4);
-      parent_bsk := array(select distinct v.bsk from "psb"."history_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) <> ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')));
-      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      if $1 is null or $2 is null then return; end if;
       return query 
     with compared as (
       select bsk, bdomain, case when (olds[1]).tdate_to > coalesce($3, '9999-12-30 00:00:00+00') then olds[1] end as before, case when (news[1]).tdate_to > coalesce($4, '9999-12-30 00:00:00+00') then news[1] end as after,
              case when (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) then olds else news end as versions, (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) as uses_olds
       from (
-    select v.bsk, v.bdomain, array_agg(row(v.*)::"psb"."history_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psb"."history_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
+    select v.bsk, v.bdomain, array_agg(row(v.*)::"psb"."history_dr" ) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psb"."history_dr" ) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
     from (select * from "psb"."history_dr" v
-          where v.bsk = any(parent_bsk) and ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) offset 0) v
-    group by 1, 2) histories offset 0
+          where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')))
+            and v.bsk in (select v.bsk from "psb"."history_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) and not ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')) or ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')) and not ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')))
+          order by v.bsk, v.bdomain, v.tdate_from desc offset 0) v
+    group by v.bsk, v.bdomain) histories offset 0
     ), classified as (
       select *, case when (before).bsk is null then 'added' when (after).bsk is null then 'deleted' else 'changed' end as change,
              case when uses_olds then (before).bsk else (after).bsk end is null as was_closed
@@ -1558,9 +1561,10 @@ CREATE FUNCTION psb.history_changes(old_date timestamp with time zone, new_date 
     ), by_column as (
       select *, unnest(array_remove(array[case when change <> 'changed' or (before)."id" is distinct from (after)."id" then 1 end, case when  (before)."customer_id" is distinct from (after)."customer_id" then 2 end, case when  (before)."at" is distinct from (after)."at" then 3 end, case when  (before)."day" is distinct from (after)."day" then 4 end, case when  (before)."weight" is distinct from (after)."weight" then 5 end, case when  (before)."token" is distinct from (after)."token" then 6 end, case when  (before)."details" is distinct from (after)."details" then 7 end, case when  (before)."pieces" is distinct from (after)."pieces" then 8 end]::integer[], null)) as n from classified
     ), explained as (
-      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
+      select *, versions[case when was_closed or (versions[1 + 1]).tdate_to is distinct from (versions[1]).tdate_from
+      or case n when 0 then null when 1 then (versions[1])."id" is distinct from (versions[1 + 1])."id" when 2 then (versions[1])."customer_id" is distinct from (versions[1 + 1])."customer_id" when 3 then (versions[1])."at" is distinct from (versions[1 + 1])."at" when 4 then (versions[1])."day" is distinct from (versions[1 + 1])."day" when 5 then (versions[1])."weight" is distinct from (versions[1 + 1])."weight" when 6 then (versions[1])."token" is distinct from (versions[1 + 1])."token" when 7 then (versions[1])."details" is distinct from (versions[1 + 1])."details" when 8 then (versions[1])."pieces" is distinct from (versions[1 + 1])."pieces" end::boolean then 1
                               else (select i from generate_subscripts(versions, 1) i where (versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
-    or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."customer_id" is distinct from (versions[i + 1])."customer_id" when 3 then (versions[i])."at" is distinct from (versions[i + 1])."at" when 4 then (versions[i])."day" is distinct from (versions[i + 1])."day" when 5 then (versions[i])."weight" is distinct from (versions[i + 1])."weight" when 6 then (versions[i])."token" is distinct from (versions[i + 1])."token" when 7 then (versions[i])."details" is distinct from (versions[i + 1])."details" when 8 then (versions[i])."pieces" is distinct from (versions[i + 1])."pieces" end::boolean limit 1) end] as cause
+      or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."customer_id" is distinct from (versions[i + 1])."customer_id" when 3 then (versions[i])."at" is distinct from (versions[i + 1])."at" when 4 then (versions[i])."day" is distinct from (versions[i + 1])."day" when 5 then (versions[i])."weight" is distinct from (versions[i + 1])."weight" when 6 then (versions[i])."token" is distinct from (versions[i + 1])."token" when 7 then (versions[i])."details" is distinct from (versions[i + 1])."details" when 8 then (versions[i])."pieces" is distinct from (versions[i + 1])."pieces" end::boolean limit 1) end] as cause
       from by_column offset 0
     )
     select bsk, bdomain, case when change = 'deleted' then (before)."id" else (after)."id" end, change, ('{"id","customer_id","at","day","weight","token","details","pieces"}'::text[])[n],
@@ -1731,23 +1735,24 @@ CREATE FUNCTION psv.check_known_at(of_table text, known_at timestamp with time z
 CREATE FUNCTION psv.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id text, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
     LANGUAGE plpgsql STABLE
     SET jit TO 'off'
+    SET enable_nestloop TO 'off'
+    SET work_mem TO '32MB'
     SET plan_cache_mode TO 'force_custom_plan'
     AS $_$#variable_conflict use_column
-    declare
-      parent_bsk bigint[];
     begin
       perform "psv"."check_date"('customer', $1), "psv"."check_date"('customer', $2), "psv"."check_known_at"('customer', $3), "psv"."check_known_at"('customer', $4);
-      parent_bsk := array(select distinct v.bsk from "psv"."customer_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) <> ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')));
-      if $1 is null or $2 is null or parent_bsk = '{}' then return; end if;
+      if $1 is null or $2 is null then return; end if;
       return query 
     with compared as (
       select bsk, bdomain, case when (olds[1]).tdate_to > coalesce($3, '9999-12-30 00:00:00+00') then olds[1] end as before, case when (news[1]).tdate_to > coalesce($4, '9999-12-30 00:00:00+00') then news[1] end as after,
              case when (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) then olds else news end as versions, (olds is not null and (news is null or (coalesce($3, '9999-12-30 00:00:00+00'), $1) > (coalesce($4, '9999-12-30 00:00:00+00'), $2))) as uses_olds
       from (
-    select v.bsk, v.bdomain, array_agg(row(v.*)::"psv"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psv"."customer_dr" order by v.tdate_from desc) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
+    select v.bsk, v.bdomain, array_agg(row(v.*)::"psv"."customer_dr" ) filter (where (v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00'))) as olds, array_agg(row(v.*)::"psv"."customer_dr" ) filter (where (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) as news
     from (select * from "psv"."customer_dr" v
-          where v.bsk = any(parent_bsk) and ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00'))) offset 0) v
-    group by 1, 2) histories offset 0
+          where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) or (v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')))
+            and v.bsk in (select v.bsk from "psv"."customer_dr" v where ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')) and not ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')) or ((v.bdate_from <= $2 and v.bdate_to > $2 and v.tdate_from <= coalesce($4, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($4, '9999-12-30 00:00:00+00')) and not ((v.bdate_from <= $1 and v.bdate_to > $1 and v.tdate_from <= coalesce($3, '9999-12-30 00:00:00+00')) and v.tdate_to > coalesce($3, '9999-12-30 00:00:00+00')))
+          order by v.bsk, v.bdomain, v.tdate_from desc offset 0) v
+    group by v.bsk, v.bdomain) histories offset 0
     ), classified as (
       select *, case when (before).bsk is null then 'added' when (after).bsk is null then 'deleted' else 'changed' end as change,
              case when uses_olds then (before).bsk else (after).bsk end is null as was_closed
@@ -1755,9 +1760,10 @@ CREATE FUNCTION psv.customer_changes(old_date date, new_date date, old_known_at 
     ), by_column as (
       select *, unnest(array_remove(array[case when change <> 'changed' or (before)."id" is distinct from (after)."id" then 1 end, case when  (before)."region" is distinct from (after)."region" then 2 end, case when  (before)."email" is distinct from (after)."email" then 3 end, case when  (before)."balance" is distinct from (after)."balance" then 4 end, case when  (before)."in_debt" is distinct from (after)."in_debt" then 5 end]::integer[], null)) as n from classified
     ), explained as (
-      select *, versions[case when was_closed or cardinality(versions) = 1 then 1
+      select *, versions[case when was_closed or (versions[1 + 1]).tdate_to is distinct from (versions[1]).tdate_from
+      or case n when 0 then null when 1 then (versions[1])."id" is distinct from (versions[1 + 1])."id" when 2 then (versions[1])."region" is distinct from (versions[1 + 1])."region" when 3 then (versions[1])."email" is distinct from (versions[1 + 1])."email" when 4 then (versions[1])."balance" is distinct from (versions[1 + 1])."balance" when 5 then (versions[1])."in_debt" is distinct from (versions[1 + 1])."in_debt" end::boolean then 1
                               else (select i from generate_subscripts(versions, 1) i where (versions[i + 1]).tdate_to is distinct from (versions[i]).tdate_from
-    or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."region" is distinct from (versions[i + 1])."region" when 3 then (versions[i])."email" is distinct from (versions[i + 1])."email" when 4 then (versions[i])."balance" is distinct from (versions[i + 1])."balance" when 5 then (versions[i])."in_debt" is distinct from (versions[i + 1])."in_debt" end::boolean limit 1) end] as cause
+      or case n when 0 then null when 1 then (versions[i])."id" is distinct from (versions[i + 1])."id" when 2 then (versions[i])."region" is distinct from (versions[i + 1])."region" when 3 then (versions[i])."email" is distinct from (versions[i + 1])."email" when 4 then (versions[i])."balance" is distinct from (versions[i + 1])."balance" when 5 then (versions[i])."in_debt" is distinct from (versions[i + 1])."in_debt" end::boolean limit 1) end] as cause
       from by_column offset 0
     )
     select bsk, bdomain, case when change = 'deleted' then (before)."id" else (after)."id" end, change, ('{"id","region","email","balance","in_debt"}'::text[])[n],
@@ -3963,9 +3969,52 @@ REVOKE ALL ON FUNCTION psa.rows_from_own_session(query text, path text, rights j
 REVOKE ALL ON FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) FROM PUBLIC;
 GRANT ALL ON FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) TO reader;
 
+REVOKE ALL ON FUNCTION psb.check_columns(of_table text, given text[], known text[]) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.check_date(of_table text, moment anyelement) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.check_known_at(of_table text, known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone, new_known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.customer_on(on_date date) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.customer_on(on_date date, known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.customer_periods(columns text[], known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.history_changes(old_date timestamp with time zone, new_date timestamp with time zone, old_known_at timestamp with time zone, new_known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.history_on(on_date timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.history_on(on_date timestamp with time zone, known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psb.history_periods(columns text[], known_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psv.check_columns(of_table text, given text[], known text[]) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.check_columns(of_table text, given text[], known text[]) TO reader;
+
+REVOKE ALL ON FUNCTION psv.check_date(of_table text, moment anyelement) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.check_date(of_table text, moment anyelement) TO reader;
+
+REVOKE ALL ON FUNCTION psv.check_known_at(of_table text, known_at timestamp with time zone) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.check_known_at(of_table text, known_at timestamp with time zone) TO reader;
+
+REVOKE ALL ON FUNCTION psv.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone, new_known_at timestamp with time zone) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.customer_changes(old_date date, new_date date, old_known_at timestamp with time zone, new_known_at timestamp with time zone) TO reader;
+
 GRANT SELECT ON TABLE psv.customer TO reader;
 
+REVOKE ALL ON FUNCTION psv.customer_on(on_date date) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.customer_on(on_date date) TO reader;
+
+REVOKE ALL ON FUNCTION psv.customer_on(on_date date, known_at timestamp with time zone) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.customer_on(on_date date, known_at timestamp with time zone) TO reader;
+
 GRANT SELECT ON TABLE psv.customer_ta TO reader;
+
+REVOKE ALL ON FUNCTION psv.customer_periods(columns text[], known_at timestamp with time zone) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.customer_periods(columns text[], known_at timestamp with time zone) TO reader;
 
 REVOKE ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) FROM PUBLIC;
 GRANT ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) TO reader;

@@ -22,7 +22,7 @@ export interface QueryFunction {
 }
 
 /** Postgres shortens a long name in a query in the same way, so the full name always finds the function. */
-export function storedName({ name }: Pick<QueryFunction, 'name'>): string {
+function storedName({ name }: Pick<QueryFunction, 'name'>): string {
   return Buffer.from(name).subarray(0, limits.identifierBytes).toString();
 }
 
