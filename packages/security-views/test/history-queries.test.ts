@@ -21,7 +21,7 @@ import {
   refreshMarts,
 } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { asSuperuser, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
+import { asSuperuser, citusUrl, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { denied, openSite } from './support/site.js';
 
@@ -378,9 +378,9 @@ asSuperuser.onServer('a role that logs in', () => {
     ).toEqual([]);
 
     // A new name for a column makes the views and their functions anew.
-    await owner.query(
-      `grant usage on schema ${prefix}_psb to ${stranger.name}; grant select on all tables in schema ${prefix}_psb to ${stranger.name}`,
-    );
+    for (const schema of (citusUrl ? ['psb', 'psa'] : ['psb']).map(db.schema))
+      await owner.query(`grant usage on schema ${schema} to ${stranger.name};
+        grant select on all tables in schema ${schema} to ${stranger.name}`);
     await applyTable(db, ticketWith({ id: { type: 'text', exposeAs: 'code' } }));
     expect(await reader.query(`select code from ticket_on('2026-03-01')`)).toEqual([{ code: 'T1' }]);
     expect(await stranger.query(`select code from ${prefix}_psb.ticket_on('2026-03-01', now())`)).toEqual([

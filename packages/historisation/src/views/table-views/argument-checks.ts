@@ -19,6 +19,11 @@ export type ShownLayer = 'psb' | 'psv';
 
 type Check = (typeof argumentChecks)[number];
 
+/** A user's name as a text in a function's body. `copyWarehouse` would take a plain 'history' there for a schema. */
+export function nameInBody(name: string): Fragment {
+  return sql`(${[name]}::text[])[1]`;
+}
+
 /** A call of a check. It gives NULL if an argument is NULL. */
 export function checkCall(
   db: SqlDatabase,
@@ -27,7 +32,7 @@ export function checkCall(
   table: string,
   ...values: Fragment[]
 ): Fragment {
-  return sql`${db.name(layer, check)}(${table}, ${join(values)})`;
+  return sql`${db.name(layer, check)}(${nameInBody(table)}, ${join(values)})`;
 }
 
 function horizonOf(db: SqlDatabase, axis: string): Fragment {

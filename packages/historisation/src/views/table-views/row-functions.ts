@@ -1,7 +1,7 @@
 import { type Fragment, identifier, sql } from '@red/core';
 import { join, raw, withLiterals } from '@red/core/internal';
 import type { QueryFunction } from '../ddl/query-functions.js';
-import { checkCall } from './argument-checks.js';
+import { checkCall, nameInBody } from './argument-checks.js';
 import { validAt } from './base-views.js';
 import { mergedPeriods } from './merged-periods.js';
 import { comparable, knownAtOrNow, type ShownTable } from './shown-table.js';
@@ -70,7 +70,7 @@ export function periodsFunction(shown: ShownTable): QueryFunction {
   ];
   const rows = (): Fragment => {
     const ifChosen = (name: string, value: Fragment): Fragment =>
-      sql`case when ${name} = any($1) then ${value} end`;
+      sql`case when ${nameInBody(name)} = any($1) then ${value} end`;
     const chosen = columns.map((c) => (c.inKey ? c : { ...c, expression: ifChosen(c.name, c.expression) }));
     const compared = columns
       .filter(({ inKey }) => !inKey)
