@@ -1431,7 +1431,7 @@ CREATE FUNCTION psb.customer_changes(old_date date, new_date date, old_known_at 
     SET plan_cache_mode TO 'force_custom_plan'
     AS $_$#variable_conflict use_column
     begin
-      perform "psb"."check_date"('customer', $1), "psb"."check_date"('customer', $2), "psb"."check_known_at"('customer', $3), "psb"."check_known_at"('customer', $4);
+      perform "psb"."check_date"(('{"customer"}'::text[])[1], $1), "psb"."check_date"(('{"customer"}'::text[])[1], $2), "psb"."check_known_at"(('{"customer"}'::text[])[1], $3), "psb"."check_known_at"(('{"customer"}'::text[])[1], $4);
       if $1 is null or $2 is null then return; end if;
       return query 
     with compared as (
@@ -1497,14 +1497,14 @@ CREATE VIEW psb.customer AS
 CREATE FUNCTION psb.customer_on(on_date date) RETURNS SETOF psb.customer
     LANGUAGE sql STABLE
     AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psb"."customer_ta" v where true and v.bdate_from <= $1 and v.bdate_to > $1
- and (select "psb"."check_date"('customer', $1)) is not false$_$;
+ and (select "psb"."check_date"(('{"customer"}'::text[])[1], $1)) is not false$_$;
 
 CREATE FUNCTION psb.customer_on(on_date date, known_at timestamp with time zone) RETURNS SETOF psb.customer
     LANGUAGE sql STABLE
     AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psb"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
                   else v.tdate_from <= $2 and v.tdate_to > $2 end and v.bdate_from <= $1 and v.bdate_to > $1
- and (select "psb"."check_date"('customer', $1)) is not false
- and (select "psb"."check_known_at"('customer', $2)) is not false$_$;
+ and (select "psb"."check_date"(('{"customer"}'::text[])[1], $1)) is not false
+ and (select "psb"."check_known_at"(('{"customer"}'::text[])[1], $2)) is not false$_$;
 
 CREATE VIEW psb.customer_ta AS
  SELECT v.bsk,
@@ -1523,15 +1523,15 @@ CREATE FUNCTION psb.customer_periods(columns text[], known_at timestamp with tim
     LANGUAGE sql STABLE
     AS $_$select "v"."bsk", "v"."bdomain", "v"."bdate_from", "v"."bdate_to", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from (
     select bsk, bdomain, bdate_from, lead(tdate_from, 1, tdate_to) over (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from) as bdate_to , "id", "region", "email", "balance", "in_debt"
-    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when 'region' = any($1) then "v"."region" end as "region", case when 'email' = any($1) then "v"."email" end as "email", case when 'balance' = any($1) then "v"."balance" end as "balance", case when 'in_debt' = any($1) then "v"."in_debt" end as "in_debt",
+    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when ('{"region"}'::text[])[1] = any($1) then "v"."region" end as "region", case when ('{"email"}'::text[])[1] = any($1) then "v"."email" end as "email", case when ('{"balance"}'::text[])[1] = any($1) then "v"."balance" end as "balance", case when ('{"in_debt"}'::text[])[1] = any($1) then "v"."in_debt" end as "in_debt",
                  lag(v.bdate_to) over versions as tdate_from, last_value(v.bdate_to) over versions as tdate_to,
-                 lag(row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end)) over versions is distinct from row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end) as dv_change
+                 lag(row(case when ('{"region"}'::text[])[1] = any($1) then v."region" end, case when ('{"email"}'::text[])[1] = any($1) then v."email" end, case when ('{"balance"}'::text[])[1] = any($1) then v."balance" end, case when ('{"in_debt"}'::text[])[1] = any($1) then v."in_debt" end)) over versions is distinct from row(case when ('{"region"}'::text[])[1] = any($1) then v."region" end, case when ('{"email"}'::text[])[1] = any($1) then v."email" end, case when ('{"balance"}'::text[])[1] = any($1) then v."balance" end, case when ('{"in_debt"}'::text[])[1] = any($1) then v."in_debt" end) as dv_change
           from "psb"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
                   else v.tdate_from <= $2 and v.tdate_to > $2 end
           window versions as (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from rows between unbounded preceding and unbounded following)) v
     where dv_change or tdate_from <> bdate_from) v where $1 is not null
- and (select "psb"."check_columns"('customer', $1, '{"id","region","email","balance","in_debt"}'::text[])) is not false
- and (select "psb"."check_known_at"('customer', $2)) is not false$_$;
+ and (select "psb"."check_columns"(('{"customer"}'::text[])[1], $1, '{"id","region","email","balance","in_debt"}'::text[])) is not false
+ and (select "psb"."check_known_at"(('{"customer"}'::text[])[1], $2)) is not false$_$;
 
 CREATE FUNCTION psb.history_changes(old_date timestamp with time zone, new_date timestamp with time zone, old_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone, new_known_at timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS TABLE(bsk bigint, bdomain text, id bigint, change text, column_name text, old_value text, new_value text, run integer, known_at timestamp with time zone)
     LANGUAGE plpgsql STABLE
@@ -1541,7 +1541,7 @@ CREATE FUNCTION psb.history_changes(old_date timestamp with time zone, new_date 
     SET plan_cache_mode TO 'force_custom_plan'
     AS $_$#variable_conflict use_column
     begin
-      perform "psb"."check_date"('history', $1), "psb"."check_date"('history', $2), "psb"."check_known_at"('history', $3), "psb"."check_known_at"('history', $4);
+      perform "psb"."check_date"(('{"history"}'::text[])[1], $1), "psb"."check_date"(('{"history"}'::text[])[1], $2), "psb"."check_known_at"(('{"history"}'::text[])[1], $3), "psb"."check_known_at"(('{"history"}'::text[])[1], $4);
       if $1 is null or $2 is null then return; end if;
       return query 
     with compared as (
@@ -1614,14 +1614,14 @@ CREATE VIEW psb.history AS
 CREATE FUNCTION psb.history_on(on_date timestamp with time zone) RETURNS SETOF psb.history
     LANGUAGE sql STABLE PARALLEL RESTRICTED
     AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."customer_id", "v"."at", "v"."day", "v"."weight", "v"."token", "v"."details", "v"."pieces" from "psb"."history_ta" v where true and v.bdate_from <= $1 and v.bdate_to > $1
- and (select "psb"."check_date"('history', $1)) is not false$_$;
+ and (select "psb"."check_date"(('{"history"}'::text[])[1], $1)) is not false$_$;
 
 CREATE FUNCTION psb.history_on(on_date timestamp with time zone, known_at timestamp with time zone) RETURNS SETOF psb.history
     LANGUAGE sql STABLE PARALLEL RESTRICTED
     AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."customer_id", "v"."at", "v"."day", "v"."weight", "v"."token", "v"."details", "v"."pieces" from "psb"."history_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
                   else v.tdate_from <= $2 and v.tdate_to > $2 end and v.bdate_from <= $1 and v.bdate_to > $1
- and (select "psb"."check_date"('history', $1)) is not false
- and (select "psb"."check_known_at"('history', $2)) is not false$_$;
+ and (select "psb"."check_date"(('{"history"}'::text[])[1], $1)) is not false
+ and (select "psb"."check_known_at"(('{"history"}'::text[])[1], $2)) is not false$_$;
 
 CREATE VIEW psb.history_ta AS
  SELECT v.bsk,
@@ -1643,15 +1643,15 @@ CREATE FUNCTION psb.history_periods(columns text[], known_at timestamp with time
     LANGUAGE sql STABLE PARALLEL RESTRICTED
     AS $_$select "v"."bsk", "v"."bdomain", "v"."bdate_from", "v"."bdate_to", "v"."id", "v"."customer_id", "v"."at", "v"."day", "v"."weight", "v"."token", "v"."details", "v"."pieces" from (
     select bsk, bdomain, bdate_from, lead(tdate_from, 1, tdate_to) over (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from) as bdate_to , "id", "customer_id", "at", "day", "weight", "token", "details", "pieces"
-    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when 'customer_id' = any($1) then "v"."customer_id" end as "customer_id", case when 'at' = any($1) then "v"."at" end as "at", case when 'day' = any($1) then "v"."day" end as "day", case when 'weight' = any($1) then "v"."weight" end as "weight", case when 'token' = any($1) then "v"."token" end as "token", case when 'details' = any($1) then "v"."details" end as "details", case when 'pieces' = any($1) then "v"."pieces" end as "pieces",
+    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when ('{"customer_id"}'::text[])[1] = any($1) then "v"."customer_id" end as "customer_id", case when ('{"at"}'::text[])[1] = any($1) then "v"."at" end as "at", case when ('{"day"}'::text[])[1] = any($1) then "v"."day" end as "day", case when ('{"weight"}'::text[])[1] = any($1) then "v"."weight" end as "weight", case when ('{"token"}'::text[])[1] = any($1) then "v"."token" end as "token", case when ('{"details"}'::text[])[1] = any($1) then "v"."details" end as "details", case when ('{"pieces"}'::text[])[1] = any($1) then "v"."pieces" end as "pieces",
                  lag(v.bdate_to) over versions as tdate_from, last_value(v.bdate_to) over versions as tdate_to,
-                 lag(row(case when 'customer_id' = any($1) then v."customer_id" end, case when 'at' = any($1) then v."at" end, case when 'day' = any($1) then v."day" end, case when 'weight' = any($1) then v."weight" end, case when 'token' = any($1) then v."token" end, case when 'details' = any($1) then v."details" end, case when 'pieces' = any($1) then v."pieces" end)) over versions is distinct from row(case when 'customer_id' = any($1) then v."customer_id" end, case when 'at' = any($1) then v."at" end, case when 'day' = any($1) then v."day" end, case when 'weight' = any($1) then v."weight" end, case when 'token' = any($1) then v."token" end, case when 'details' = any($1) then v."details" end, case when 'pieces' = any($1) then v."pieces" end) as dv_change
+                 lag(row(case when ('{"customer_id"}'::text[])[1] = any($1) then v."customer_id" end, case when ('{"at"}'::text[])[1] = any($1) then v."at" end, case when ('{"day"}'::text[])[1] = any($1) then v."day" end, case when ('{"weight"}'::text[])[1] = any($1) then v."weight" end, case when ('{"token"}'::text[])[1] = any($1) then v."token" end, case when ('{"details"}'::text[])[1] = any($1) then v."details" end, case when ('{"pieces"}'::text[])[1] = any($1) then v."pieces" end)) over versions is distinct from row(case when ('{"customer_id"}'::text[])[1] = any($1) then v."customer_id" end, case when ('{"at"}'::text[])[1] = any($1) then v."at" end, case when ('{"day"}'::text[])[1] = any($1) then v."day" end, case when ('{"weight"}'::text[])[1] = any($1) then v."weight" end, case when ('{"token"}'::text[])[1] = any($1) then v."token" end, case when ('{"details"}'::text[])[1] = any($1) then v."details" end, case when ('{"pieces"}'::text[])[1] = any($1) then v."pieces" end) as dv_change
           from "psb"."history_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
                   else v.tdate_from <= $2 and v.tdate_to > $2 end
           window versions as (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from rows between unbounded preceding and unbounded following)) v
     where dv_change or tdate_from <> bdate_from) v where $1 is not null
- and (select "psb"."check_columns"('history', $1, '{"id","customer_id","at","day","weight","token","details","pieces"}'::text[])) is not false
- and (select "psb"."check_known_at"('history', $2)) is not false$_$;
+ and (select "psb"."check_columns"(('{"history"}'::text[])[1], $1, '{"id","customer_id","at","day","weight","token","details","pieces"}'::text[])) is not false
+ and (select "psb"."check_known_at"(('{"history"}'::text[])[1], $2)) is not false$_$;
 
 CREATE FUNCTION psv.check_columns(of_table text, given text[], known text[]) RETURNS boolean
     LANGUAGE plpgsql STABLE STRICT PARALLEL RESTRICTED
@@ -1740,7 +1740,7 @@ CREATE FUNCTION psv.customer_changes(old_date date, new_date date, old_known_at 
     SET plan_cache_mode TO 'force_custom_plan'
     AS $_$#variable_conflict use_column
     begin
-      perform "psv"."check_date"('customer', $1), "psv"."check_date"('customer', $2), "psv"."check_known_at"('customer', $3), "psv"."check_known_at"('customer', $4);
+      perform "psv"."check_date"(('{"customer"}'::text[])[1], $1), "psv"."check_date"(('{"customer"}'::text[])[1], $2), "psv"."check_known_at"(('{"customer"}'::text[])[1], $3), "psv"."check_known_at"(('{"customer"}'::text[])[1], $4);
       if $1 is null or $2 is null then return; end if;
       return query 
     with compared as (
@@ -1851,14 +1851,14 @@ CREATE VIEW psv.customer WITH (security_barrier='true') AS
 CREATE FUNCTION psv.customer_on(on_date date) RETURNS SETOF psv.customer
     LANGUAGE sql STABLE
     AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psv"."customer_ta" v where true and v.bdate_from <= $1 and v.bdate_to > $1
- and (select "psv"."check_date"('customer', $1)) is not false$_$;
+ and (select "psv"."check_date"(('{"customer"}'::text[])[1], $1)) is not false$_$;
 
 CREATE FUNCTION psv.customer_on(on_date date, known_at timestamp with time zone) RETURNS SETOF psv.customer
     LANGUAGE sql STABLE
     AS $_$select "v"."bsk", "v"."bdomain", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from "psv"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
                   else v.tdate_from <= $2 and v.tdate_to > $2 end and v.bdate_from <= $1 and v.bdate_to > $1
- and (select "psv"."check_date"('customer', $1)) is not false
- and (select "psv"."check_known_at"('customer', $2)) is not false$_$;
+ and (select "psv"."check_date"(('{"customer"}'::text[])[1], $1)) is not false
+ and (select "psv"."check_known_at"(('{"customer"}'::text[])[1], $2)) is not false$_$;
 
 CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
  SELECT seen.bsk,
@@ -1930,15 +1930,15 @@ CREATE FUNCTION psv.customer_periods(columns text[], known_at timestamp with tim
     LANGUAGE sql STABLE
     AS $_$select "v"."bsk", "v"."bdomain", "v"."bdate_from", "v"."bdate_to", "v"."id", "v"."region", "v"."email", "v"."balance", "v"."in_debt" from (
     select bsk, bdomain, bdate_from, lead(tdate_from, 1, tdate_to) over (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from) as bdate_to , "id", "region", "email", "balance", "in_debt"
-    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when 'region' = any($1) then "v"."region" end as "region", case when 'email' = any($1) then "v"."email" end as "email", case when 'balance' = any($1) then "v"."balance" end as "balance", case when 'in_debt' = any($1) then "v"."in_debt" end as "in_debt",
+    from (select v.bsk, v.bdomain, v.bdate_from , "v"."id" as "id", case when ('{"region"}'::text[])[1] = any($1) then "v"."region" end as "region", case when ('{"email"}'::text[])[1] = any($1) then "v"."email" end as "email", case when ('{"balance"}'::text[])[1] = any($1) then "v"."balance" end as "balance", case when ('{"in_debt"}'::text[])[1] = any($1) then "v"."in_debt" end as "in_debt",
                  lag(v.bdate_to) over versions as tdate_from, last_value(v.bdate_to) over versions as tdate_to,
-                 lag(row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end)) over versions is distinct from row(case when 'region' = any($1) then v."region" end, case when 'email' = any($1) then v."email" end, case when 'balance' = any($1) then v."balance" end, case when 'in_debt' = any($1) then v."in_debt" end) as dv_change
+                 lag(row(case when ('{"region"}'::text[])[1] = any($1) then v."region" end, case when ('{"email"}'::text[])[1] = any($1) then v."email" end, case when ('{"balance"}'::text[])[1] = any($1) then v."balance" end, case when ('{"in_debt"}'::text[])[1] = any($1) then v."in_debt" end)) over versions is distinct from row(case when ('{"region"}'::text[])[1] = any($1) then v."region" end, case when ('{"email"}'::text[])[1] = any($1) then v."email" end, case when ('{"balance"}'::text[])[1] = any($1) then v."balance" end, case when ('{"in_debt"}'::text[])[1] = any($1) then v."in_debt" end) as dv_change
           from "psv"."customer_dr" v where case when $2 is null then v.tdate_to = timestamptz '9999-12-31 00:00:00+00'
                   else v.tdate_from <= $2 and v.tdate_to > $2 end
           window versions as (partition by v.bsk, v.bdomain, "v"."id" order by v.bdate_from rows between unbounded preceding and unbounded following)) v
     where dv_change or tdate_from <> bdate_from) v where $1 is not null
- and (select "psv"."check_columns"('customer', $1, '{"id","region","email","balance","in_debt"}'::text[])) is not false
- and (select "psv"."check_known_at"('customer', $2)) is not false$_$;
+ and (select "psv"."check_columns"(('{"customer"}'::text[])[1], $1, '{"id","region","email","balance","in_debt"}'::text[])) is not false
+ and (select "psv"."check_known_at"(('{"customer"}'::text[])[1], $2)) is not false$_$;
 
 CREATE FUNCTION psv.lookup(sample anyelement, wanted jsonb) RETURNS SETOF anyelement
     LANGUAGE plpgsql STABLE
