@@ -10,6 +10,7 @@ export type {
 } from './database/database.js';
 export { transact } from './database/transact.js';
 export type { CheckDefinition, TableCheck } from './definition/check-definition.js';
+export type { ColumnDefinition } from './definition/column-definition.js';
 export { columnsOf } from './definition/columns-of.js';
 export { defineTable } from './definition/define-table.js';
 export type { TableFacts } from './definition/inferred-types.js';
@@ -25,7 +26,6 @@ export type {
   TableIndex,
 } from './definition/table.js';
 export type {
-  ColumnDefinition,
   HoldSettings,
   IndexDefinition,
   TableDefinition,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { RedError } from '../red-error.js';
 import type { ValueType } from '../values/codecs.js';
+import type { ColumnDefinition } from './column-definition.js';
 import type { EachWithKnownSettings, WithKnownKeys } from './known-names.js';
-import type { ColumnDefinition } from './table-definition.js';
 
 type ColumnSettings = Partial<Omit<ColumnDefinition, 'check'>>;
 type Schema = z.core.$ZodType;

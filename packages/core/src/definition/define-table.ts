@@ -1,9 +1,10 @@
 import { checkInput } from '../check-input.js';
 import { RedError } from '../red-error.js';
+import type { ColumnDefinitions, ComputedDefinitions } from './column-definition.js';
 import { definitionSchema } from './definition-schema.js';
 import type { InferColumns, InferComputed, InferInput, InferRow } from './inferred-types.js';
 import type { Table } from './table.js';
-import type { ColumnDefinitions, ComputedDefinitions, TableDefinition } from './table-definition.js';
+import type { TableDefinition } from './table-definition.js';
 import { tableProblems } from './table-problems.js';
 
 /**

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
 import type { Geometry } from '../values/geometry.js';
-import type { ColumnDefinitions, ComputedDefinitions } from './table-definition.js';
+import type { ColumnDefinitions, ComputedDefinitions } from './column-definition.js';
 
 /** What the compiler knows of a stored or computed column. */
 export type ColumnFacts = {

@@ -1,5 +1,5 @@
 import { foldName, readValue, type ValueFormat } from '@red/core/internal';
-import type { Reading } from '../../model/records/records.js';
+import type { Reading } from './records.js';
 
 /** Whether a record's field `deleted.column` has one of the values that mark a deletion. */
 export function isDeleteMarker(
