@@ -42,7 +42,7 @@ export interface ColumnDefinition {
 
 export type ColumnDefinitions = Readonly<Record<string, ValueType | ColumnDefinition>>;
 
-interface ComputedDefinition {
+export interface ComputedDefinition {
   readonly type: ValueType;
   /** A SQL expression over the stored columns. It is code: never build it from users' text. */
   readonly sql: string;

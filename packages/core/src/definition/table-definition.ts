@@ -1,5 +1,11 @@
+import type { ColumnFormat } from '../values/value-format.js';
 import type { CheckDefinition } from './check-definition.js';
-import type { ColumnDefinition, ColumnDefinitions, ComputedDefinitions } from './column-definition.js';
+import type {
+  ColumnDefinition,
+  ColumnDefinitions,
+  ComputedDefinition,
+  ComputedDefinitions,
+} from './column-definition.js';
 import type { InferRow } from './inferred-types.js';
 import type { EachWithKnownSettings, KnownName } from './known-names.js';
 
