@@ -25,7 +25,7 @@ const source = sourceFiles
 
 /** Many codes reach `RedError` through a function, so every text of their shape counts. These are other things. */
 const notCodes =
-  /^(?:HANDSHAKE_NO_SSL_SUPPORT|ERR_.*|RED_.*|(?:FIXED_LEN_)?BYTE_ARRAY|DATABASE_URL|IDENTIFY_SYSTEM|DICTIONARY_PAGE|NO_ANSWER|PAD_CHAR_TO_FULL_LENGTH|QUERY_FAILED|CONNECTION_CLOSED|TRANSACTION_ROLLED_BACK|UNSAFE_TRANSACTION)$/;
+  /^(?:HANDSHAKE_NO_SSL_SUPPORT|ERR_.*|RED_.*|(?:FIXED_LEN_)?BYTE_ARRAY|TIMESTAMP_MICROS|DATABASE_URL|IDENTIFY_SYSTEM|DICTIONARY_PAGE|NO_ANSWER|PAD_CHAR_TO_FULL_LENGTH|QUERY_FAILED|CONNECTION_CLOSED|TRANSACTION_ROLLED_BACK|UNSAFE_TRANSACTION)$/;
 const codesIn = (content) => matches(content, /`([A-Z]{2,}(?:_[A-Z]+)*)`/g);
 
 test('the page of errors has every code of the source, and no other', () => {
@@ -43,7 +43,7 @@ test('the type ErrorCode has the codes that the page of errors lists as thrown, 
 test('the page of errors leads to pages that explain its codes', () => {
   const rows = [...prose('docs/reference/errors.md').matchAll(/^\| \[.*?\]\(([\w./-]+\.md).*?\) \|(.*)/gm)];
   const unexplained = rows.flatMap(([, page, codes]) =>
-    codesIn(codes).filter((code) => !text(`docs/reference/${page}`).includes(`\`${code}\``)),
+    codesIn(codes).filter((code) => !text(`docs/reference/${page}`).match(`[\`']${code}[\`']`)),
   );
   expect([rows.length > 0, unexplained]).toEqual([true, []]);
 });

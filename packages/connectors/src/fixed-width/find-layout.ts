@@ -1,5 +1,5 @@
 import type { RedError } from '@red/core';
-import { advise, foldName, remedy } from '@red/core/internal';
+import { advise, foldName, isError, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import { checkNames, headerNames } from '../layout/check-header.js';
 import { maxTopRows } from '../layout/choose-header.js';
@@ -33,8 +33,8 @@ export function findLayout(top: FileTop): Layout {
   const candidates = headerCandidates(top);
   for (const { index, line, isSure } of candidates) {
     const found = tableUnder(top, index);
-    if (found instanceof Error) failure ??= found;
-    if (!found || found instanceof Error) continue;
+    if (isError(found)) failure ??= found;
+    if (!found || isError(found)) continue;
 
     const above = lines.slice(0, index).filter((each) => !isRuler(each.text) && !isComment(each));
     const mayBeData = above.some((each) => couldBeRecord(each, found));
@@ -80,7 +80,7 @@ function layoutWithNames(top: FileTop, names: readonly string[]): Layout {
   const first = columns && lines[0] && cutLine(lines[0].text, columns);
   const hasHeader = first?.every((name, column) => foldName(name) === foldName(names[column] as string));
   const found = tableUnder(top, hasHeader ? 0 : undefined, names);
-  if (!found || found instanceof Error) throw found ?? noColumns(top, lines[0]);
+  if (!found || isError(found)) throw found ?? noColumns(top, lines[0]);
   return found;
 }
 

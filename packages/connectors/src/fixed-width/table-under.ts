@@ -1,5 +1,5 @@
 import type { RedError } from '@red/core';
-import { advise, remedy } from '@red/core/internal';
+import { advise, isError, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import type { ExpectedColumns } from '../layout/choose-header.js';
 import { type Columns, cutLine } from './cut-line.js';
@@ -67,7 +67,7 @@ export function tableUnder(
           expected,
         ),
       );
-  if (!columns || columns instanceof Error) return columns;
+  if (!columns || isError(columns)) return columns;
 
   const header = names ?? cutLine(headerText ?? '', columns);
   if (!header || header.length !== countOf(columns)) return undefined;
