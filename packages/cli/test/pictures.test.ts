@@ -23,7 +23,7 @@ async function story(db) {
   ];
 }
 
-test('the picture in the README is what the command draws', async () => {
+test('the picture in the manual is what the command draws', async () => {
   const db = inMemory();
   const stamps = ['01T06:00:04', '03T06:00:03', '04T09:12:40', '06T14:30:11'].map(
     (time) => `2026-03-${time}.000Z`,
