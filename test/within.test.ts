@@ -540,5 +540,7 @@ test('every setting that a package changes is one that within puts back', () => 
     .map((file) => readFileSync(join(root, 'packages/core/src', file), 'utf8'))
     .join();
   expect(changed).toContain('enable_seqscan');
-  expect(changed.filter((name) => !name.startsWith('red.') && !lists.includes(name))).toEqual([]);
+  // A check's SQL is made read-only in a subtransaction that is always rolled back.
+  const lasting = changed.filter((name) => !name.startsWith('red.') && name !== 'transaction_read_only');
+  expect(lasting.filter((name) => !lists.includes(name))).toEqual([]);
 });

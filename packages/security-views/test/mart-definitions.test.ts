@@ -88,7 +88,7 @@ onSqlAdapters('a mart', (open) => {
     ]);
 
     await grant(db, { role: 'r', table: customer });
-    const given = await grant(db, { role: 'r', table: slim });
+    const { warnings: _, ...given } = await grant(db, { role: 'r', table: slim });
     expect(await listGrants(db, { mart: slim })).toEqual([given]);
     expect(await securitySql(db)).toContain(`"${db.schema('apv')}"."copy"`);
   });
