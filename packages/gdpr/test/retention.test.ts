@@ -86,7 +86,9 @@ onEveryAdapter('retention', (open) => {
     expect((await applyRetention(db)).tables.event.versions).toBe(0);
     await setRetention(db, { table: event, liveDays: 30, holdUntil: '2999-01-01' });
     expect((await applyRetention(db)).tables.event.versions).toBe(0);
-    await setRetention(db, { table: event, liveDays: 30 });
+    await setRetention(db, { table: event, liveDays: 29 });
+    expect((await applyRetention(db)).tables.event.versions).toBe(0);
+    await setRetention(db, { table: event, liveDays: 30, holdUntil: null });
     await applyRetention(db);
     expect((await versions(db, event, { id: 1 })).map(({ from }) => from)).toEqual([ago(30), ago(1)]);
   });

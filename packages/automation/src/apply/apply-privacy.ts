@@ -43,7 +43,7 @@ function keepManualHold<Settings extends object>(
   settings: Settings,
 ): Settings {
   const { holdUntil = '' } = stored ?? {};
-  const { holdUntil: stated = '' } = settings as { holdUntil?: string };
+  const stated = (settings as { holdUntil?: string | null }).holdUntil ?? '';
   if (!holdsToday(holdUntil) || holdUntil === managed.holds[subject] || holdUntil <= stated) return settings;
   note(`The hold until ${holdUntil} on the ${subject} was placed by hand, and stays.`);
   return { ...settings, holdUntil };
@@ -56,8 +56,10 @@ export async function applyRetentionRules(context: ApplyContext): Promise<string
     const rules = await transact(db, (tx) => storageOf(tx).retention.rules());
     return rules.find(({ scope, name }) => (name ? `${scope} ${name}` : scope) === subject);
   }
-  const set = async (name: string, retention: Retention): Promise<void> =>
-    setRetention(db, keepManualHold(context, `retention of ${name}`, await stored(name), retention));
+  async function set(name: string, retention: Retention): Promise<void> {
+    const kept = keepManualHold(context, `retention of ${name}`, await stored(name), retention);
+    await setRetention(db, 'runLogDays' in kept ? kept : { ...kept, holdUntil: kept.holdUntil ?? null });
+  }
 
   for (const retention of warehouse.retention) {
     const name = retentionSubject(retention);

@@ -5,14 +5,15 @@ import { forever, type RetentionRule, storageOf } from '@red/historisation/inter
 import { type Dataset, listDatasets } from '@red/registry';
 import { z } from 'zod';
 import { gdprFormat } from '../format/gdpr-format.js';
+import { nextHold } from '../settings/erasure-rules.js';
 
 interface Days {
   /** For events, by business date, and for a tracked table's rows, by last change. */
   readonly liveDays?: number | 'forever' | undefined;
   /** For versions that have ended, and for a tracked table's history. */
   readonly historyDays?: number | 'forever' | undefined;
-  /** Nothing expires before this day. */
-  readonly holdUntil?: string | undefined;
+  /** Nothing expires before this day. A later call that leaves it out keeps it, and `null` ends it. */
+  readonly holdUntil?: string | null | undefined;
 }
 
 /** How long a data set, a table or the run log is kept, for `setRetention`. */
@@ -26,11 +27,11 @@ const days = z.union([z.int().min(0).max(100_000), z.literal('forever').transfor
 const daysShape = {
   liveDays: days.optional(),
   historyDays: days.optional(),
-  holdUntil: z.iso.date().optional(),
+  holdUntil: z.iso.date().nullish(),
 };
 const tableName = z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)]);
 
-function ruleOf(given: Retention): RetentionRule {
+function ruleOf(given: Retention): Omit<RetentionRule, 'holdUntil'> & Pick<Days, 'holdUntil'> {
   const check = <Shape extends z.ZodRawShape>(shape: Shape) =>
     checkInput(z.strictObject(shape), given, 'The retention');
   const has = (setting: string): boolean => setting in Object(given);
@@ -66,7 +67,8 @@ export async function setRetention(db: Database, retention: Retention): Promise<
       throw new RedError('TABLE_NOT_FOUND', missing('historised or tracked table'));
     if (scope === 'dataset' && !datasetNames.includes(name))
       throw new RedError('DATASET_NOT_FOUND', missing('data set'));
-    retention.set(rule);
+    const before = (await retention.rules()).find((each) => each.scope === scope && each.name === name);
+    retention.set({ ...rule, holdUntil: nextHold(before, rule) });
   });
 }
 

@@ -57,8 +57,8 @@ export const declaredRuleSchema = ruleSchema.extend({ holdUntil: z.iso.date().nu
 
 /** The hold that a table has after a declaration. */
 export function nextHold(
-  before: PartialRule | undefined,
-  { holdUntil = before?.holdUntil }: DeclaredRule,
+  before: Pick<PartialRule, 'holdUntil'> | undefined,
+  { holdUntil = before?.holdUntil }: Pick<DeclaredRule, 'holdUntil'>,
 ): string | undefined {
   return holdUntil ?? undefined;
 }
