@@ -1,9 +1,21 @@
 import { defineTable } from '@red/core';
-import { defineErasure, erase } from '@red/gdpr';
+import { defineErasure, erase, exportSubject } from '@red/gdpr';
 import { historise, read, rejects, retypeColumns, storedTables } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
-import { customer, day, delta, expectForgotten, personal, subject, to, withCustomers } from './shop.js';
+import {
+  customer,
+  day,
+  delta,
+  expectForgotten,
+  order,
+  personal,
+  sale,
+  subject,
+  theirs,
+  to,
+  withCustomers,
+} from './shop.js';
 
 const team = defineTable({ name: 'team', key: ['id'], columns: { id: 'text', size: 'integer' } });
 const member = defineTable({
@@ -33,6 +45,36 @@ onEveryAdapter('an erasure', (open) => {
     expect(await rejects(db, member)).toMatchObject([{ fields: members[1] }]);
     await historise(db, team, records, { ...options, ...day(3) });
     await expectForgotten(db);
+  });
+
+  test("takes the items of a person's rejected record, also when that comes again", async () => {
+    const db = await withCustomers(open);
+    const item = defineTable({
+      name: 'item',
+      key: ['sale', 'n'],
+      columns: { sale: to('order'), n: 'integer', note: personal },
+    });
+    const options = { ...delta(2), children: [{ table: item, from: 'items', position: 'n' }] };
+    const bad = (record, note) => ({ ...record, total: 'many', items: [{ note }] });
+    const records = [
+      bad(theirs, 'MARK-gift'),
+      bad({ ...theirs, id: null }, 'MARK-card'),
+      bad(sale('C2', 'Elm', 'O2'), 'two'),
+    ];
+    await historise(db, order, records, options);
+    expect(
+      JSON.stringify((await exportSubject(db, customer, subject)).tables.item.rejects).match(/MARK-\w+|two/g),
+    ).toEqual(['MARK-gift', 'MARK-gift', 'MARK-card', 'MARK-card']);
+
+    await erase(db, customer, subject);
+    await expectForgotten(db);
+    expect(await rejects(db, item)).toMatchObject([{ fields: { note: 'two' } }]);
+    await historise(db, order, [...records, bad({ ...theirs, id: 'O3' }, 'MARK-new')], {
+      ...options,
+      ...day(3),
+    });
+    await expectForgotten(db);
+    expect(await read(db, item)).toEqual([]);
   });
 
   test('is honoured after a retyping, which a key with erased values refuses', async () => {

@@ -19,10 +19,18 @@ export interface ChildReading {
   deletes(parentFields: readonly unknown[]): boolean;
 }
 
-/** What becomes of the items of a parent's record. They are skipped where another record of its key has won. */
+/**
+ * What becomes of the items of a parent's record. They are skipped where another record of its key has won, and where
+ * it is an erased person's reject.
+ */
 export type Verdict = 'load' | 'reject' | 'skip';
 
-const parentRejected: ParseError = {
+interface JudgedParents {
+  readonly run: number;
+  verdictOf(ordinal: number): Verdict;
+}
+
+export const parentRejected: ParseError = {
   code: 'PARENT_REJECTED',
   reason: 'belongs to a record that is rejected, and is loaded when that one is replayed',
 };
@@ -34,8 +42,8 @@ const mark = '\t';
 
 /** The records of a child table, numbered from 1. It remembers which of the parent's records each came from. */
 export class ChildRecords {
-  /** Is set once the parent's records have been judged. It takes the ordinal of one of them. */
-  verdictOf: (parent: number) => Verdict = () => 'load';
+  /** Is set once the parent's records have been judged. */
+  parents: JudgedParents = { run: 0, verdictOf: () => 'load' };
   /** The ordinals of the parent's partial records that lack the list, and so say nothing about children. */
   readonly unlisted: Set<number> = new Set();
   /** For each of the parent's records, its line, and the number of items before its first. */
@@ -113,7 +121,9 @@ export class ChildRecords {
   countRejected(): number {
     return this.#offsets.reduce(
       (sum, offset, parent) =>
-        this.verdictOf(parent) === 'reject' ? sum + (this.#offsets[parent + 1] ?? this.#count) - offset : sum,
+        this.parents.verdictOf(parent) === 'reject'
+          ? sum + (this.#offsets[parent + 1] ?? this.#count) - offset
+          : sum,
       0,
     );
   }
@@ -123,7 +133,7 @@ export class ChildRecords {
     for await (const batch of batches) {
       const verdicts = batch.lines.map((line) => {
         while ((this.#offsets[parent + 1] ?? line) < line) parent++;
-        return this.#gaps.has(line) ? 'skip' : this.verdictOf(parent);
+        return this.#gaps.has(line) ? 'skip' : this.parents.verdictOf(parent);
       });
       if (verdicts.every((verdict) => verdict === 'load')) {
         yield batch;

@@ -110,7 +110,7 @@ async function writeDelivery(
   parent: ParentRecords | undefined,
 ): Promise<Written> {
   const { plan, extract, childRecords } = load;
-  if (parent && childRecords) childRecords.verdictOf = (ordinal) => parent.verdictOf(ordinal);
+  if (parent && childRecords) childRecords.parents = parent;
   const { tx, layout, stores, signal } = target;
   refuseEarlyDate(layout, target.state.horizon, plan.date, 'Nothing can be loaded for');
   const olderRuns = findOlderRuns(plan, target);
@@ -144,6 +144,8 @@ async function writeDelivery(
     const screened = (await privacy.screen(given)).map((each, at) =>
       each === given[at] ? records[at] : each,
     );
+    for (const [at, { ordinal, problem }] of given.entries())
+      if (problem && !screened[at]) tally.suppressedRejects.add(ordinal);
     return tally.countSuppressed(records, screened);
   }
   // The screen queries the database, so it gets whole batches.

@@ -1,5 +1,7 @@
+import { parentRejected } from '../../delivery/child-records.js';
 import { asDelivered } from '../../delivery/delivery.js';
 import type { DeliveredRecord, NewReject, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
+import { mentionOfReject } from '../../model/privacy/mentions.js';
 import { fieldsWithOrigin } from '../../model/records/record-origin.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { StagedRecord } from '../../model/records/records.js';
@@ -181,6 +183,7 @@ export class StagingWriter {
 
   private rejectWithheld(record: ParsedRecord, problem: Problem): void {
     const detached = record.detach?.(this.rejectOf(record, problem));
+    if (!detached) this.tally.suppressedRejects.add(record.ordinal);
     if (!this.tally.setOutcome(record.ordinal, detached ? outcomes.rejected : outcomes.suppressed)) return;
     if (detached) this.keep(detached);
     else if (record.key === undefined) this.tally.suppressedKeyless++;
@@ -188,9 +191,12 @@ export class StagingWriter {
 
   private rejectOf(record: ParsedRecord, { column, code, reason }: Problem): NewReject {
     const { run, domain } = this.target;
-    const { extract, plan } = this.load;
+    const { extract, plan, childRecords } = this.load;
     const [fields, origin] = [asDelivered(extract, record.text).fields(), extract.originOf?.(record.line)];
     const hasOtherLine = origin && (plan.parent || origin.line !== record.line);
+    const mentions = this.reader.mentionsIn(record);
+    if (childRecords && origin && code === parentRejected.code)
+      mentions.push(mentionOfReject({ run: childRecords.parents.run, line: origin.line }));
     return {
       run: run.id,
       line: record.line,
@@ -203,7 +209,7 @@ export class StagingWriter {
       reason: hasOtherLine ? `${reason} (record ${origin.index + 1} from line ${origin.line})` : reason,
       record: this.storedText(record.text),
       fields: origin ? fieldsWithOrigin(fields, origin) : fields,
-      mentions: this.reader.mentionsIn(record),
+      mentions,
     };
   }
 

@@ -22,10 +22,15 @@ export class ParentRecords {
     private readonly possibleKeys: KeySet,
   ) {}
 
+  get run(): number {
+    return this.load.run.id;
+  }
+
   /** A duplicate's items count, since equal rows may differ in their lists, unless it has lost or was rejected before. */
   verdictOf(ordinal: number): Verdict {
     const outcome = this.tally.outcomeOf(ordinal);
     if (outcome === outcomes.rejected) return 'reject';
+    if (outcome === outcomes.suppressed && this.tally.suppressedRejects.has(ordinal)) return 'skip';
     const { plan, cursorReading } = this.load;
     return outcome === outcomes.duplicate && (plan.sequenceColumn || cursorReading) ? 'skip' : 'load';
   }

@@ -1,5 +1,6 @@
 import { type Database, transact } from '@red/core';
 import { parseJson } from '@red/core/internal';
+import { parentRejected } from '../../delivery/child-records.js';
 import type { NewReject } from '../../delivery/parsed-record.js';
 import { openKeyWriters } from '../../history/key-writers.js';
 import { openHeldRuns } from '../../history/stored-rejects.js';
@@ -27,7 +28,9 @@ export async function keepHeldRejects(db: Database, { load, layout, outcome }: H
       await tx.lock(tableLock(table.name));
       const keys = await openKeyWriters(tx, [table]);
       const stores = storageOf(tx).table(table);
-      const rejects = await screenRejects(tx, layout, await stores.control.state(), outcome.rejects);
+      // The reject of an item's parent is rolled back, and without it nothing would say whose the item is.
+      const own = outcome.rejects.filter(({ code }) => code !== parentRejected.code);
+      const rejects = await screenRejects(tx, layout, await stores.control.state(), own);
       const kept = new Set(rejects);
       for (const reject of outcome.rejects)
         if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));

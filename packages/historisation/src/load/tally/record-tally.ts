@@ -21,6 +21,8 @@ export class RecordTally {
   length: number = 0;
   /** Rejects without a key that count as suppressed because they name an erased person. They may still be another key's record. */
   suppressedKeyless: number = 0;
+  /** The ordinals of records that would be rejected, and count as suppressed because they are an erased person's. */
+  readonly suppressedRejects: Set<number> = new Set();
   /** The ordinals of records that have no delimiter, and whose text is not a known key. */
   readonly unsplit: Set<number> = new Set();
   readonly #keys: (Uint32Array | Float64Array)[] = [];

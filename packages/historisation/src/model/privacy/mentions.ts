@@ -1,4 +1,5 @@
 import { encodeField } from '@red/core/internal';
+import type { RecordPlace } from '../records/privacy-records.js';
 
 /** Mentions are indexed, and an index entry holds about 2,700 bytes. */
 const maxMentionLength = 800;
@@ -13,4 +14,9 @@ export function mentionOf(table: string, key: string): string {
 
 export function mentionsTable(mention: string, table: string): boolean {
   return mention.startsWith(mentionOf(table, ''));
+}
+
+/** An item that is rejected with its parent's record mentions that reject, because only there is it known whose they are. */
+export function mentionOfReject({ run, line }: RecordPlace): string {
+  return mentionOf('', `${run}\t${line}`);
 }

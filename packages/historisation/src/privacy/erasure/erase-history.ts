@@ -5,7 +5,8 @@ import { forgetReasons } from '../../history/forget-reasons.js';
 import type { KeyWriters } from '../../history/key-writers.js';
 import { relinkKeys } from '../../history/link-rows.js';
 import { groupBy, inBatches } from '../../model/batches.js';
-import { mentionOf } from '../../model/privacy/mentions.js';
+import { mentionOf, mentionOfReject } from '../../model/privacy/mentions.js';
+import { takesRow } from '../../model/privacy/scrub-row.js';
 import type { SubjectLink } from '../../model/privacy/subject-links.js';
 import { historised } from '../../model/privacy/tracked-parents.js';
 import { RowLayout } from '../../model/table/row-layout.js';
@@ -118,6 +119,7 @@ async function eraseQueued(
       batch.flatMap((bsk) => staged.get(bsk) ?? []),
     );
     await queueChildren(tables, table, affected);
+    queueRejectedItems(tables, table);
     onProgress?.({ table: name, keys: table.affected.size });
   }
 }
@@ -141,6 +143,20 @@ async function queueChildren(
   for (const child of tables)
     for (const link of child.matcher.links)
       if (link.table === parent.name) await queueReferring(child, link, fresh);
+}
+
+/** Queues the items that were rejected with the records which the parent has just lost. */
+function queueRejectedItems(tables: readonly TableErasure[], parent: TableErasure): void {
+  const removed = parent.removedRejects.splice(0);
+  for (const { name, matcher, queue, parentRejects } of tables) {
+    const link = matcher.links.find(({ table }) => table === parent.name);
+    for (const reject of link ? removed : []) {
+      const match = { erased: reject.match.erased, link };
+      if (!takesRow(name, match)) continue;
+      parentRejects.set(mentionOfReject(reject), match);
+      queue.mentions.add(mentionOfReject(reject));
+    }
+  }
 }
 
 /** Queues the keys and records of a child table that may hold one of these parent keys in the columns of `link`. */

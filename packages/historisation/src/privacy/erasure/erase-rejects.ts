@@ -16,7 +16,7 @@ export interface RemovedRecord extends Partial<Pick<RejectRecord, 'bsk' | 'code'
 
 /** Deletes a subject's own rejects, and removes the subject's key from other people's. Gives the deleted ones. */
 export async function eraseRejects(
-  { matcher, counts, identifiers }: TableErasure,
+  { matcher, counts, identifiers, parentRejects, removedRejects }: TableErasure,
   keys: readonly MatchedKey[],
   rejects: readonly RejectRecord[],
 ): Promise<RemovedRecord[]> {
@@ -29,8 +29,9 @@ export async function eraseRejects(
   const detached: RejectRecord[] = [];
   const removed: (RejectRecord & RemovedRecord)[] = [];
   for (const { reject, mentioned, byKey } of await matchRejects(matcher, keys, rejects)) {
-    const left = inKey.get(reject.bsk) ? undefined : detachReject(table, reject, mentioned);
-    const match = [...mentioned.values()][0] ?? inKey.get(reject.bsk) ?? byKey;
+    const [byParent] = reject.mentions.flatMap((mention) => parentRejects.get(mention) ?? []);
+    const left = byParent || inKey.get(reject.bsk) ? undefined : detachReject(table, reject, mentioned);
+    const match = byParent ?? [...mentioned.values()][0] ?? inKey.get(reject.bsk) ?? byKey;
     if (left) detached.push(left);
     else if (match) removed.push({ ...reject, match });
   }
@@ -40,8 +41,10 @@ export async function eraseRejects(
   removeRejects(matcher.stores, removed);
   if (removed.length > 0)
     await forgetUnmatchedCodes(matcher.tx, table.columns, removed.flatMap(valuesOfReject));
-  for (const reject of removed)
-    if (actionOf(table.name, reject.match) !== 'detach')
-      identifiers.push(...identifiersOfReject(table, reject));
+  for (const reject of removed) {
+    if (actionOf(table.name, reject.match) === 'detach') continue;
+    identifiers.push(...identifiersOfReject(table, reject));
+    removedRejects.push(reject);
+  }
   return removed;
 }

@@ -1,4 +1,6 @@
 import { type KeyEraser, openKeyEraser } from '@red/surrogate-keys/internal';
+import type { LedgerMatch } from '../../model/privacy/scrub-row.js';
+import type { RecordPlace } from '../../model/records/privacy-records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import type { LedgerMatcher } from '../matching/ledger-matcher.js';
 import type { FoundName } from '../text/erase-names.js';
@@ -30,6 +32,10 @@ export class TableErasure {
   readonly affected = new Set<number>();
   /** The names that those keys had in the key map. */
   readonly names = new Set<string>();
+  /** The subjects' rejects that were removed from its parents, each by its mention. Their items go with them. */
+  readonly parentRejects = new Map<string, LedgerMatch>();
+  /** Its own such rejects, until its children have heard of them. */
+  readonly removedRejects: (RecordPlace & { readonly match: LedgerMatch })[] = [];
   /** Whether anything was erased. It is set at the end. */
   changed = false;
   readonly counts: ErasureCounts = { ...noCounts, rejects: 0, staged: 0 };

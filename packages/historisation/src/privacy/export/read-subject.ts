@@ -3,7 +3,7 @@ import { compareText } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { hasHolds, isSameSubject, rootsOf } from '../../model/privacy/ledger-entries.js';
-import { mentionOf, mentionsTable } from '../../model/privacy/mentions.js';
+import { mentionOf, mentionOfReject, mentionsTable } from '../../model/privacy/mentions.js';
 import { allTime } from '../../model/privacy/ownership-periods.js';
 import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import type { ErasedKey, Erasure, PlacedStaged, TableKey } from '../../model/records/privacy-records.js';
@@ -67,6 +67,15 @@ export async function readSubject(
   const rows = new Map<string, SubjectRows>();
   for (const [table, keys] of found)
     if (!keys.matcher.layout.table.isTracked) rows.set(table, await readTable(keys, root.name, names));
+  const mentions = [...rows.values()].flatMap(({ rejects }) => rejects.map(mentionOfReject));
+  for (const [table, own] of mentions.length > 0 ? rows : []) {
+    // The items that were rejected with one of those records.
+    const items = await storageOf(tx)
+      .table(own.layout.table)
+      .rejects.find({ about: { keys: [], mentions } });
+    const rejects = new Map([...own.rejects, ...items].map((reject) => [placeOf(reject), reject]));
+    rows.set(table, { ...own, rejects: [...rejects.values()] });
+  }
   return rows;
 }
 
