@@ -288,6 +288,16 @@ describe('a list that feeds a child table', () => {
     expect(await linesOn(db, 2)).toBe('AA0 Ax0');
   });
 
+  test("reads a parent's date as the parent does, though the records with items do not show its order", async () => {
+    const db = inMemory();
+    const records = [
+      { ...orderOf('A', 'x'), on: '03.02.2020' },
+      { ...orderOf('B', ''), on: '02.25.2020' },
+    ];
+    await loadOrders(db, 4, records, { mode: 'delta', dateColumn: 'on' });
+    expect([await linesOn(db, 1), await linesOn(db, 2)]).toEqual(['', 'Ax0']);
+  });
+
   test('shows on each day the items of the last delivery of each parent, in any order of loading', async () => {
     const delivery = fc.record({
       orders: fc.dictionary(fc.constantFrom('A', 'B'), fc.shuffledSubarray([...'xyz'])),

@@ -1,6 +1,7 @@
 import type { Database, Table } from '@red/core';
+import type { ValueFormat } from '@red/core/internal';
 import { findRuns } from '@red/registry';
-import { gap, inheritedFields } from '../delivery/child-records.js';
+import { gap, inheritedFields, parentRejected } from '../delivery/child-records.js';
 import { unknownList } from '../delivery/flattened.js';
 import { storedRejects } from '../history/stored-rejects.js';
 import type { PlannedChild } from '../load/plan/child-plans.js';
@@ -13,7 +14,7 @@ import { type Reject, showReject } from '../read/rejects.js';
 import { withTable } from '../read/with-table.js';
 import { storedTables } from '../schema/apply-table.js';
 
-interface ChildRejects {
+interface ChildRejects extends Pick<ValueFormat, 'dateOrders'> {
   readonly load: ChildLoad;
   /** The child's run beside the one that is replayed. Unset if it has been reversed. */
   readonly run: number | undefined;
@@ -41,14 +42,20 @@ export class ReplayedChildren {
       if (!table) continue;
       const own = parts.find((part) => part.table === table.name && !part.parameters.followUp)?.id;
       const stored =
-        own === undefined ? [] : await withTable(db, table, {}, (scope) => storedRejects(scope, own));
+        own === undefined
+          ? undefined
+          : await withTable(db, table, {}, async (scope) => ({
+              rejects: await storedRejects(scope, own),
+              records: await scope.stores.control.list({ runs: [own] }),
+            }));
       const time = new BusinessTime(table);
-      const items = (stored ?? [])
-        .filter(({ code }) => code === 'PARENT_REJECTED')
+      const items = (stored?.rejects ?? [])
+        .filter(({ code }) => code === parentRejected.code)
         .map((each) => showReject(each, time));
       children.push({
         load: { ...list, table },
         run: own,
+        dateOrders: stored?.records[0]?.reading?.spelling?.dateOrders,
         items: groupBy(items, ({ origin }) => origin?.line),
       });
     }
@@ -84,12 +91,12 @@ export class ReplayedChildren {
   /** Lets each child's load rank with its first run, and close the rejects of the parents on these lines. */
   planned(children: readonly PlannedChild[], handled: ReadonlySet<number>): PlannedChild[] {
     return children.map((child, index) => {
-      const { run, items } = this.children[index] as ChildRejects;
+      const { run, items, dateOrders } = this.children[index] as ChildRejects;
       const again = [...handled].flatMap((line) => items.get(line) ?? []);
       const lines = new Set(again.map(({ line }) => line));
       // The first run may have ignored them.
       const ignoredNames = [...new Set(again.flatMap(({ fields }) => Object.keys(fields)))];
-      return run === undefined ? child : { ...child, replays: { run, lines, ignoredNames } };
+      return run === undefined ? child : { ...child, replays: { run, lines, ignoredNames, dateOrders } };
     });
   }
 }

@@ -1,5 +1,5 @@
 import type { Reference, Table } from '@red/core';
-import { invalidOptions } from '@red/core/internal';
+import { invalidOptions, type ValueFormat } from '@red/core/internal';
 import type { ChildList } from '../../model/records/records.js';
 import type { ChildLoad } from './load-options.js';
 
@@ -10,7 +10,11 @@ export interface PlannedChild {
   readonly reference: Reference;
   /** For a replay: the child's run beside the replayed one, and the lines of its rejects that come again. */
   readonly replays?:
-    | { readonly run: number; readonly lines: ReadonlySet<number>; readonly ignoredNames: readonly string[] }
+    | ({
+        readonly run: number;
+        readonly lines: ReadonlySet<number>;
+        readonly ignoredNames: readonly string[];
+      } & Pick<ValueFormat, 'dateOrders'>)
     | undefined;
 }
 

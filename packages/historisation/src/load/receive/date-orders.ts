@@ -9,6 +9,7 @@ import {
 import { type Delivery, type DeliveryExtract, readAgain, textOf } from '../../delivery/delivery.js';
 import { describeFields } from '../../model/table/field-formats.js';
 import type { LoadPlan } from '../plan/load-plan.js';
+import type { OpenLoad } from './open-load.js';
 
 const sampleRecords = 1000;
 /** A quick first test of raw records. JSON may write a slash as `\/`. */
@@ -93,6 +94,21 @@ export class DateOrderFinder {
       }
     }
   }
+}
+
+/** A date that an item gets from its parent is read as there, whatever the dates of the items alone would show. */
+export function withOrdersOf(
+  parent: DeliveryExtract,
+  inherited: NonNullable<OpenLoad['inherited']>,
+  items: DeliveryExtract,
+): DeliveryExtract {
+  const ofParent = new Map<unknown, DateOrder>(Object.entries(parent.valueFormat.dateOrders ?? {}));
+  const orders = inherited.flatMap(([name, parentName]) =>
+    ofParent.has(parentName) ? [[name, ofParent.get(parentName)]] : [],
+  );
+  if (orders.length === 0) return items;
+  const dateOrders = { ...items.valueFormat.dateOrders, ...Object.fromEntries(orders) };
+  return { ...items, valueFormat: { ...items.valueFormat, dateOrders } };
 }
 
 /** The fields that are read as dates or timestamps, and whose order of day and month is not declared. */

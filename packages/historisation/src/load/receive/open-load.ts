@@ -20,6 +20,8 @@ export interface OpenLoad {
   readonly comparison?: Comparison;
   /** Set for the load of a child table. */
   readonly childRecords?: ChildRecords;
+  /** For such a load, the fields that an item gets from its parent, each with its name in the parent's header. */
+  readonly inherited?: readonly (readonly [name: string, parentName: string | undefined])[];
 }
 
 export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;

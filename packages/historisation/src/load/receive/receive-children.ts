@@ -99,15 +99,22 @@ async function receiveChild(
     return Object.values(format).some((value) => value !== undefined) ? [[name, format]] : [];
   });
   const formats = { ...valueFormat.formats, ...Object.fromEntries(ofInherited) };
-  const forItems =
-    ofInherited.length > 0 ? { ...extract, valueFormat: { ...valueFormat, formats } } : extract;
+  const ofItems = { ...(ofInherited.length > 0 && { formats }), dateOrders: child.replays?.dateOrders };
+  const forItems = { ...extract, valueFormat: { ...valueFormat, ...ofItems } };
   try {
     const delivery = records.judged(
       await spooled(optionsOf(plan), (add) => records.fill(forItems, reading, add)),
     );
     // The cursor is the parent's alone, but the items too are the present state of a live source.
     const cursorReading = parent.cursorReading && { ...parent.cursorReading, advance: async () => undefined };
-    return { plan, delivery, childRecords: records, ...(cursorReading && { cursorReading }) };
+    const names = inherited.map(([name, place]) => [name, header[place]] as const);
+    return {
+      plan,
+      delivery,
+      childRecords: records,
+      inherited: names,
+      ...(cursorReading && { cursorReading }),
+    };
   } finally {
     await extract.close();
   }

@@ -5,7 +5,7 @@ import type { Delivery, DeliveryExtract } from '../../delivery/delivery.js';
 import { registerReversals } from '../../reversal/reverse.js';
 import { historyFormat } from '../../store/postgres/history-format.js';
 import type { LoadPlan } from '../plan/load-plan.js';
-import { DateOrderFinder } from './date-orders.js';
+import { DateOrderFinder, withOrdersOf } from './date-orders.js';
 import type { OpenLoad } from './open-load.js';
 import { receiveLoads } from './receive-loads.js';
 
@@ -68,8 +68,10 @@ async function receiveOnce<Result>(
       await close(extracts);
       const open: OpenLoad[] = [];
       for (const [index, load] of received.entries()) {
-        const extract = await (finders[index] as DateOrderFinder).open();
-        extracts.push(extract);
+        const own = await (finders[index] as DateOrderFinder).open();
+        extracts.push(own);
+        const parent = load.plan.parent && open[load.plan.parent.index];
+        const extract = parent ? withOrdersOf(parent.extract, load.inherited ?? [], own) : own;
         open.push({ ...load, extract, run: runs[open.length] as RunHandle });
       }
       return open;
