@@ -173,7 +173,10 @@ describe('a table that changes', () => {
   test('a later load does not pretend to classify a column', async () => {
     const { red, done } = shell({ 'a.csv': people });
     await done(first);
-    expect(await red('load a.csv --table t --personal name')).toMatchObject({ code: 2 });
+    expect(await red('load a.csv --table t --personal name')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('`red alter t --personal name`'),
+    });
   });
 });
 

@@ -51,6 +51,24 @@ onEveryAdapter('red tables, describe and drop', (open) => {
   });
 });
 
+onEveryAdapter('red alter', (open) => {
+  test('protects a loaded column from readers, and brings it into an erasure that came before', async () => {
+    const { red, done, json } = shell(
+      { ...files, 's.csv': 'id,buyer,place\nS1,1,Elm\nS2,2,Oak\n' },
+      { database: await open() },
+    );
+    await done(load);
+    await done('load s.csv --table s --key id --references buyer=t');
+    await done('erase t 1 --yes');
+    await done('grant clerk --table s');
+    expect((await red('alter s')).code).toBe(2);
+    expect((await done('alter s --personal place')).stderr).toBe('Table s now has --personal place.\n');
+    expect((await json('show s --as clerk')).map(({ place }) => place)).toEqual([null, null]);
+    expect((await json('show s')).map(({ place }) => place)).toEqual([null, 'Oak']);
+    expect((await done('alter s --personal place')).stderr).toContain('already');
+  });
+});
+
 test('red drop says what would be lost, and destroys nothing without a yes', async () => {
   const { red, done, json } = shell(files);
   await done(load);

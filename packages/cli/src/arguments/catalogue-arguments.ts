@@ -1,5 +1,6 @@
 import { ColumnFormatOption } from './column-format-option.js';
 import type { RedCommand } from './red-command.js';
+import { adjustsTable, protectsTable } from './table-arguments.js';
 
 export function declareCatalogue(program: RedCommand): void {
   program
@@ -18,6 +19,22 @@ export function declareCatalogue(program: RedCommand): void {
     .formatOption()
     .examples('red describe customer', 'red describe customer --definition')
     .runs(async () => (await import('../commands/tables/describe.js')).describe);
+
+  const alter = program
+    .command('alter')
+    .summary('protect columns of a table, or add other settings')
+    .description(
+      'Add settings to a stored table, without a load. A column that you mark is protected in all of its history. ' +
+        'Only red.config.ts can take a protection away.',
+    )
+    .argument('<table>', 'the table');
+  protectsTable(alter.optionsGroup('Protection:'));
+  adjustsTable(alter.optionsGroup('Other settings:'))
+    .examples(
+      'red alter customer --personal name,email --sensitive balance',
+      'red alter sale --references buyer=customer --rows-by region',
+    )
+    .runs(async () => (await import('../commands/tables/alter.js')).alter);
 
   program
     .command('retype')

@@ -3,13 +3,14 @@ import type { RedCommand } from './red-command.js';
 
 /** The flags that define a table, for `red load` and `red infer`. Each stands for a setting of `defineTable`. */
 export function definesTable(command: RedCommand): RedCommand {
-  return command
+  command
     .optionsGroup('The columns of a new table:')
     .option('--key <columns>', 'the columns that identify a row, such as id or order,line', list)
     .option('--type <column=type>', 'such as zip=text or amount=numeric', assignments)
     .option('--required <columns>', 'reject a record that is empty there', list)
     .option('--nullable <columns>', 'parts of the key that may be empty', list)
     .option('--key-ignores-case', 'keys that differ only in case are one person for an erasure')
+    .option('--key-is-public', 'readers may learn which keys exist')
     .option('--untracked <columns>', 'a change there alone makes no new version', list)
     .option('--unique <columns>', 'no two rows may agree in all of these; repeatable', repeated)
     .option(
@@ -32,20 +33,27 @@ export function definesTable(command: RedCommand): RedCommand {
     .option('--validity <from,to>', "the two fields with each row's own period", list)
     .choice('--validity-end <kind>', 'whether the end is in that period', ['inclusive', 'exclusive'])
 
-    .optionsGroup('The protection of a new table:')
-    .option('--personal <columns>', 'columns with personal data', list)
-    .option('--sensitive <columns>', 'other columns that readers see only when granted', list)
-    .option('--hidden <columns>', 'columns that the views leave out', list)
-    .option('--rows-by <columns>', 'columns on which grants may filter', list)
-    .option('--key-is-public', 'readers may learn which keys exist')
-
     .optionsGroup('The storage of a new table:')
     .option('--dataset <name>', 'the data set of its runs')
     .choice('--stage <records>', 'the records that staging keeps (default: changes)', ['changes', 'all'])
     .option('--staging-days <count>', 'for how long (default: 10)', wholeNumber)
-    .option('--distributed', 'spread it over a Citus cluster')
+    .option('--distributed', 'spread it over a Citus cluster');
+  protectsTable(command.optionsGroup('The protection of a new table:'));
+  return adjustsTable(command.optionsGroup('A new table, or a stored one from now on:'));
+}
 
-    .optionsGroup('A new table, or a stored one from now on:')
+/** The flags for what readers see. A stored table takes them from `red alter`. */
+export function protectsTable(command: RedCommand): RedCommand {
+  return command
+    .option('--personal <columns>', 'columns with personal data', list)
+    .option('--sensitive <columns>', 'other columns that readers see only when granted', list)
+    .option('--hidden <columns>', 'columns that the views leave out', list)
+    .option('--rows-by <columns>', 'columns on which grants may filter', list);
+}
+
+/** The flags that a stored table takes from `red alter` and from a load. */
+export function adjustsTable(command: RedCommand): RedCommand {
+  return command
     .option(
       '--from <column=name>',
       "the column's name in files, or a path such as city=address.city",

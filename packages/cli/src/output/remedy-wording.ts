@@ -112,7 +112,7 @@ export function commandWording(command: Command): RemedyWording {
     setting: (remedy) =>
       remedy.name === 'hold' && has('--max-ended')
         ? 'thresholds with --max-ended, --max-rejected, --allow-empty or --no-learn'
-        : `${codeWording.setting(remedy)} ${inConfig}`,
+        : `${codeWording.setting(remedy)} ${inConfig}${remedy.name === 'rowsBy' ? ' (or use `red alter --rows-by`)' : ''}`,
     declare({ columns, name, value }) {
       if (columns.length === 0) return `${flagOf(name)} ${shellWord(String(value))}`;
       if (name === 'personal') return `--personal ${shellWord(joinList(columns))}`;

@@ -20,9 +20,11 @@ export function checkFlagsAgree(table: Table, flags: TableFlags, isConfigured: b
   const name = shellWord(table.name);
   const advice = isConfigured
     ? 'Change it in red.config.ts'
-    : differing.words.startsWith('--type ')
-      ? `\`red describe ${name}\` shows its types, and \`red retype\` changes one`
-      : `To change it, copy \`red describe ${name} --definition\` into red.config.ts. To start again, use \`red drop ${name}\``;
+    : differing.protects
+      ? `To add it, run \`red alter ${name} ${differing.words}\``
+      : differing.words.startsWith('--type ')
+        ? `\`red describe ${name}\` shows its types, and \`red retype\` changes one`
+        : `To change it, copy \`red describe ${name} --definition\` into red.config.ts. To start again, use \`red drop ${name}\``;
   throw usageError(
     `Table "${table.name}" is defined already, and ${differing.words} does not agree with it. Nothing was loaded. ${advice}.`,
   );

@@ -123,11 +123,13 @@ async function makeTable(
     const columns = table.columns.map(({ name, type }) => `${name} ${type}`);
     session.output.say(`The new table ${table.name} has these columns: ${describeNames(columns)}.`);
     sayNotes(session, notes);
-    // These notes advise flags that a stored table does not take.
-    if (!flags.dryRun && notes.some(({ code }) => code === 'KEPT_AS_TEXT' || code === 'LOOKS_PERSONAL'))
-      session.output.say(
-        `To follow a note after this load, run \`red drop ${shellWord(table.name)}\` and load again with its flag.`,
-      );
+    // These notes advise flags that a later load does not take.
+    const name = shellWord(table.name);
+    const later = [
+      ['KEPT_AS_TEXT', `\`red retype ${name}\` can give a column its type`],
+      ['LOOKS_PERSONAL', `\`red alter ${name} --personal\` can mark a column`],
+    ].flatMap(([code, advice]) => (notes.some((note) => note.code === code) ? advice : []));
+    if (!flags.dryRun && later.length > 0) session.output.say(`After this load, ${later.join(', and ')}.`);
     const ofFile = (['nullMarker', 'decimalMark', 'dateFormat'] as const).filter(
       (name) => flags[name] !== undefined,
     );

@@ -51,6 +51,8 @@ export interface TableSetting {
   readonly words: string;
   /** A stored table takes it too, since it changes neither its history nor what readers see. */
   readonly changesStored: boolean;
+  /** It changes what readers see, so a stored table takes it only from `red alter`. */
+  readonly protects?: boolean;
   apply(table: Table): Table;
 }
 
@@ -70,13 +72,20 @@ const flagsForStored = [
   ...['maxEnded', 'maxRejected', 'allowEmpty', 'learn', 'description', 'columnDescription'],
 ];
 
+const protectingFlags = ['personal', 'sensitive', 'hidden', 'rowsBy'];
+
 function setting(name: keyof TableFlags, value: unknown, apply: TableSetting['apply']): TableSetting {
   const flag = flagOf(name);
   const words =
     typeof value === 'boolean'
       ? flag.replace('--', value ? '--' : '--no-')
       : `${flag} ${shellWord(String(value))}`;
-  return { words, changesStored: flagsForStored.includes(name), apply };
+  return {
+    words,
+    changesStored: flagsForStored.includes(name),
+    protects: protectingFlags.includes(name),
+    apply,
+  };
 }
 
 /** All that the flags say of a table, apart from its key and its domain. Later settings may build on earlier ones. */
