@@ -127,13 +127,30 @@ test.each([
   });
 });
 
+test('red infer tries the values in a type that a flag gives', async () => {
+  const { done } = shell({
+    'a.csv': 'id,zip,n,day,seen,price\n1,01067,5,03/04/2026,03/04/2026,£5\n2,80331,NA,25/04/2026,,£6\n',
+  });
+  const types = 'id=bigint,zip=integer,n=integer,day=timestamp,seen=date,price=double'.replaceAll(
+    ',',
+    ' --type ',
+  );
+  expect((await done(`infer a.csv --key id --type ${types}`)).stderr.match(/"\w+" has.*?record \d/g)).toEqual(
+    [
+      '"zip" has 1 value with leading zeros, first in record 1',
+      '"n" has 1 value that cannot be read as integer, first in record 2',
+      '"seen" has 1 value that cannot be read as date, first in record 1',
+    ],
+  );
+});
+
 test('a stored table takes another name for a column, and other thresholds', async () => {
   const { red, done, json } = shell({
     'a.csv': people,
     'b.csv': people.replace('zip', 'PLZ'),
     'c.csv': 'id,name,PLZ,balance,since\n',
   });
-  expect((await done('load a.csv --table t --infer')).stderr).toContain('run `red drop t` and load again');
+  expect((await done('load a.csv --table t --infer')).stderr).toContain('`red alter t --personal` can');
   expect((await red('load b.csv --table t')).stderr).toContain('--from');
   expect((await json('load b.csv --table t --from zip=PLZ')).counts.unchanged).toBe(2);
   expect((await red('load c.csv --table t')).stderr).toContain('--allow-empty');

@@ -1,8 +1,9 @@
 import { RedError, type Source } from '@red/core';
 import { type ChangeLog, foldName, limits, throwIfCancelled, type ValueFormat } from '@red/core/internal';
+import type { TypeCheck } from './check-types.js';
 import { ColumnProfile } from './column-profile.js';
 import { KeySearch } from './key-search.js';
-import { readRecords, type SourceRecord, withPaths } from './read-records.js';
+import { readRecords, type SourceEnd, type SourceRecord, withPaths } from './read-records.js';
 
 export interface ProfileOptions {
   /** The key's columns, by their names in the source. Unset, a key is looked for. */
@@ -65,38 +66,23 @@ export class SourceProfile {
   }
 
   async read(source: Source): Promise<void> {
-    const { key = [], asText, maxRecords, signal, onProgress, timeZone } = this.options;
+    const { asText, onProgress } = this.options;
     const log: ChangeLog | undefined = Object(source).changeLog;
     const controlFields = log ? [log.dateColumn, log.sequenceColumn, log.deleted.column].map(foldName) : [];
     const positionOf = (name: string, valueFormat: ValueFormat): number | undefined =>
       this.#byName.get(name) ??
       (controlFields.includes(foldName(name)) ? undefined : this.#addName(name, valueFormat));
-    let zoned: readonly [given: ValueFormat, inZone: ValueFormat] | undefined;
-    const inZone = (given: ValueFormat): ValueFormat => {
-      if (zoned?.[0] !== given) zoned = [given, { ...given, timeZone: given.timeZone ?? timeZone }];
-      return zoned[1];
-    };
     this.isChangeLog = log !== undefined;
 
-    const paths = (this.options.from ?? []).map(([, name]) => name).filter((name) => /[.[]/.test(name));
-    const take = (record: SourceRecord): boolean => {
-      const { names, values, valueFormat, addsRow } = withPaths(record, paths);
-      throwIfCancelled(signal);
-      if (++this.#read % recordsPerReport === 0) onProgress?.({ records: this.#read });
+    const end = await this.#eachRecord(source, ({ names, values, valueFormat, addsRow }) => {
       const positions = names.map((name) => positionOf(name, valueFormat));
       if (!values) this.malformed++;
       else {
         const isDeletion = log && String(values[names.indexOf(log.deleted.column)]) === log.deleted.value;
         const effect = isDeletion ? 'deletes' : addsRow === false ? 'changes' : 'adds';
-        this.#addRecord(positions, values, inZone(valueFormat), effect);
+        this.#addRecord(positions, values, valueFormat, effect);
       }
-      return this.#read !== maxRecords;
-    };
-    // The key's names show which row is the header, and which sheet holds the table.
-    const isKnownName = (name: string): boolean =>
-      key.some((part) => foldName(this.#columnName(part)) === foldName(this.#columnName(name)));
-    const expected = { isKnownName, readsNumbers: !asText, tableName: this.table };
-    const end = await readRecords(source, { signal, expected, take });
+    });
 
     for (const name of end.header) positionOf(name, end.valueFormat);
     for (const column of this.columns) {
@@ -106,6 +92,42 @@ export class SourceProfile {
     this.namedKey ??= end.keyFields;
     this.keys.endDelivery();
     onProgress?.({ records: this.#read });
+  }
+
+  /** Reads the sources once more, and gives each check the values of its column. */
+  async check(sources: readonly Source[], checks: readonly TypeCheck[]): Promise<void> {
+    const byPosition = new Map<unknown, TypeCheck>(
+      checks.map((each) => [this.columns.indexOf(each.profile), each]),
+    );
+    this.#read = 0;
+    for (const source of sources) {
+      await this.#eachRecord(source, ({ names, values = [], valueFormat }) => {
+        for (const [index, name] of names.entries())
+          byPosition.get(this.#byName.get(name))?.add(values[index], valueFormat, this.#read);
+      });
+    }
+  }
+
+  /** Gives each record with the values of the paths, and with a format that has the table's zone. */
+  #eachRecord(source: Source, use: (record: SourceRecord) => void): Promise<SourceEnd> {
+    const { key = [], asText, maxRecords, signal, onProgress, timeZone } = this.options;
+    let zoned: readonly [given: ValueFormat, inZone: ValueFormat] | undefined;
+    const inZone = (given: ValueFormat): ValueFormat => {
+      if (zoned?.[0] !== given) zoned = [given, { ...given, timeZone: given.timeZone ?? timeZone }];
+      return zoned[1];
+    };
+    const paths = (this.options.from ?? []).map(([, name]) => name).filter((name) => /[.[]/.test(name));
+    const take = (record: SourceRecord): boolean => {
+      throwIfCancelled(signal);
+      if (++this.#read % recordsPerReport === 0) onProgress?.({ records: this.#read });
+      use({ ...withPaths(record, paths), valueFormat: inZone(record.valueFormat) });
+      return this.#read !== maxRecords;
+    };
+    // The key's names show which row is the header, and which sheet holds the table.
+    const isKnownName = (name: string): boolean =>
+      key.some((part) => foldName(this.#columnName(part)) === foldName(this.#columnName(name)));
+    const expected = { isKnownName, readsNumbers: !asText, tableName: this.table };
+    return readRecords(source, { signal, expected, take });
   }
 
   #addRecord(

@@ -1,6 +1,7 @@
-import type { Source, TableDefinition } from '@red/core';
-import { typeOfFormat } from '@red/core/internal';
+import type { Source, Table, TableDefinition } from '@red/core';
+import { type Advice, typeOfFormat } from '@red/core/internal';
 import { usableColumnName, usableTableName, words } from '../catalogue/names.js';
+import { TypeCheck } from './check-types.js';
 import { cannotInfer, chooseKey } from './choose-key.js';
 import { chooseType, type TypeChoice } from './choose-type.js';
 import type { ColumnProfile } from './column-profile.js';
@@ -11,6 +12,8 @@ import { notesOn, type ProposedColumn } from './source-notes.js';
 export interface Proposal {
   readonly definition: TableDefinition;
   readonly notes: readonly InferenceNote[];
+  /** Says what becomes of the values in those columns of `table` that have another type than the proposed one. */
+  checkTypes(table: Table): Promise<Advice[]>;
 }
 
 /** Proposes one definition that fits all these deliveries, from their records. */
@@ -53,8 +56,17 @@ export async function proposeTable(
     ...(source.isChangeLog && { businessTime: 'timestamp' }),
     columns: Object.fromEntries(entries),
   };
+  async function checkTypes(table: Table): Promise<Advice[]> {
+    const checks = columns.flatMap(({ profile, type }) => {
+      const column = table.columns.find((each) => each.name === names.get(profile));
+      return column && column.type !== type ? new TypeCheck(profile, column) : [];
+    });
+    if (checks.length > 0) await source.check(sources, checks);
+    return checks.flatMap((check) => [...check.notes()]);
+  }
   return {
     definition,
+    checkTypes,
     notes: headerIsEnough ? [] : [...notesOn(source, columns, options)],
   };
 }

@@ -1,6 +1,7 @@
 import type { InferenceNote } from '@red/connectors';
 import { type Proposal, proposeTable } from '@red/connectors/internal';
 import { defineTable, RedError, reword, type Source, type Table } from '@red/core';
+import type { Advice } from '@red/core/internal';
 import { joinList } from '../../flag-values.js';
 import { definitionOf } from '../../output/definition-of.js';
 import { countOf } from '../../output/describe-values.js';
@@ -15,7 +16,7 @@ type NewTableFlags = TableFlags & { readonly timeZone?: string | undefined };
 export interface NewTable {
   readonly table: Table;
   /** What to check in an inferred table, unless a flag has settled it. */
-  readonly notes: readonly InferenceNote[];
+  readonly notes: readonly (Advice & Partial<InferenceNote>)[];
 }
 
 /** Defines a table from its files and the flags. Without `--infer`, a column is text unless a flag says otherwise. */
@@ -26,7 +27,11 @@ export async function newTable(
   known: readonly Table[],
 ): Promise<NewTable> {
   const settings = [...settingsOf(flags)];
-  const { definition, notes } = await propose(session, flags.infer ? sources : sources.slice(0, 1), flags);
+  const { definition, notes, checkTypes } = await propose(
+    session,
+    flags.infer ? sources : sources.slice(0, 1),
+    flags,
+  );
   const proposed = withoutLoadFields(defineTable(definition), flags);
   const [, lacking] = flags.from?.find(([column]) => columnNamed(proposed, column) === undefined) ?? [];
   if (lacking !== undefined)
@@ -39,10 +44,14 @@ export async function newTable(
   const timeZone = (hasTimes && (flags.tableTimeZone ?? flags.timeZone)) || typed.timeZone;
   const domains = flags.domain === undefined ? [] : [{ name: flags.domain }];
   const table = defineTable(definitionOf({ ...typed, timeZone, domains }));
-  return { table, notes: flags.infer ? notes.filter((note) => isOpen(note, table, flags)) : [] };
+  if (!flags.infer) return { table, notes: [] };
+  return {
+    table,
+    notes: [...notes.filter((note) => isOpen(note, table, flags)), ...(await checkTypes(table))],
+  };
 }
 
-export function sayNotes({ output, wording }: Session, notes: readonly InferenceNote[]): void {
+export function sayNotes({ output, wording }: Session, notes: readonly Advice[]): void {
   for (const note of notes) output.say(`Note: ${reword(note, wording)}`);
 }
 
