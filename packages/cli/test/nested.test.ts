@@ -16,9 +16,12 @@ test('red load feeds a child table from a list', async () => {
 });
 
 test('red retype says what does not fit, and which flag helps', async () => {
-  const { red } = shell({ 'a.csv': 'id,code\n1,007\n' });
+  const { red } = shell({ 'a.csv': 'id,code,born\n1,007,03/04/2001\n' });
   await red('load a.csv --table t --key id');
   expect((await red('retype t code=number')).both).toContain('column=type');
+  expect((await red('retype t born=date')).both).toMatch(
+    /month first\).*--column-format born.dateFormat=DD\/MM\/YYYY/s,
+  );
   expect((await red('retype t code=integer')).both).toMatch(
     /1 stored value does not fit.*--drop-leading-zeros/s,
   );

@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { type Advice, advise, joinAdvice, remediesOfReason, remedy } from '@red/core/internal';
+import { type Advice, advise, joinAdvice, remedy } from '@red/core/internal';
 import { losesZeros } from '../../model/table/convert-value.js';
 import type { RetypedColumn } from '../../model/table/retyped-columns.js';
 
@@ -13,6 +13,13 @@ interface Tally {
   values: number;
   readonly first: Origin | undefined;
 }
+
+/** For a kind of reason, a setting of a column's format that may settle it. */
+const examples = [
+  [/day or the month/, 'dateFormat', 'DD/MM/YYYY'],
+  [/decimal|thousands/, 'decimalMark', ','],
+  [/^is not /, 'nullMarker', 'NA'],
+] as const;
 
 /** Counts, for each column and reason, the stored values that do not fit a new type. It keeps none of them. */
 export class UnfitValues {
@@ -38,10 +45,7 @@ export class UnfitValues {
         return { column: column.name, type: column.type, values, reasons };
       });
     const problems = columns.map(({ column, type, values, reasons }) => {
-      const described = joinAdvice(
-        reasons.map((each) => describeReason(each, reasons.length > 1)),
-        '; ',
-      );
+      const described = reasons.map((each) => describeReason(each, reasons.length > 1)).join('; ');
       return advise`in "${column}", ${values} stored ${values === 1 ? 'value does' : 'values do'} not fit ${type} (${described})`;
     });
     const hasZeros = columns.some(({ reasons }) =>
@@ -52,7 +56,7 @@ export class UnfitValues {
       : '';
     return new RedError(
       'INCOMPATIBLE_CHANGE',
-      advise`Table "${table}" cannot take the new types: ${joinAdvice(problems, ', and ')}. Nothing was changed. Past versions count too. Declare the column's format, choose another type, or add a new column and retire this one.${ifZeros}`,
+      advise`Table "${table}" cannot take the new types: ${joinAdvice(problems, ', and ')}. Nothing was changed. Past versions count too. Declare the column's format${exampleFormat(columns)}, choose another type, or add a new column and retire this one.${ifZeros}`,
       { details: { table, columns, problems: problems.map(({ message }) => message) } },
     );
   }
@@ -61,9 +65,24 @@ export class UnfitValues {
 function describeReason(
   { reason, values, run, line }: { reason: string; values: number } & Partial<Origin>,
   withCount: boolean,
-): Advice {
+): string {
   const place =
     run === undefined ? 'one' : line === undefined ? `one of run ${run}` : `that of run ${run}, line ${line}`;
   const more = withCount && values > 1 ? `, and so for ${values - 1} more` : '';
-  return advise`${place} ${{ message: reason, remedies: remediesOfReason(reason) }}${more}`;
+  // What a load advises after the semicolon is about a source, and cannot help a stored value.
+  return `${place} ${reason.split('; ')[0]}${more}`;
+}
+
+/** A format for the first column that has a value which cannot be read. */
+function exampleFormat(
+  columns: readonly { column: string; type: string; reasons: readonly { reason: string }[] }[],
+): Advice | string {
+  for (const { column, reasons } of columns) {
+    for (const { reason } of reasons) {
+      const example = examples.find(([words]) => words.test(reason));
+      if (example)
+        return advise` (as with ${{ kind: 'declare', columns: [column], name: example[1], value: example[2] }})`;
+    }
+  }
+  return '';
 }
