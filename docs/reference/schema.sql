@@ -2537,7 +2537,7 @@ CREATE TABLE adm.table_policy (
     has_restricted boolean DEFAULT false NOT NULL,
     horizon jsonb,
     held_keys int8multirange DEFAULT '{}'::int8multirange NOT NULL,
-    last_erased timestamp with time zone
+    rewritten_at timestamp with time zone
 );
 
 CREATE VIEW adm.table_retention AS

@@ -14,6 +14,8 @@ import { defineTable, inMemory } from '@red/core';
 import { parseJson } from '@red/core/internal';
 import { applyRetention, erase, setRetention } from '@red/gdpr';
 import {
+  applyTable,
+  dropColumn,
   dropTable,
   exportTable,
   historise,
@@ -21,11 +23,13 @@ import {
   put,
   read,
   remove,
+  retypeColumns,
   reverse,
   verify,
   versions,
 } from '@red/historisation';
 import { codeCategory } from '@red/registry';
+import { grant } from '@red/security-views';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, scratchFolder } from '../../../test/support/adapters.js';
@@ -277,6 +281,58 @@ onEveryAdapter('an export', (open) => {
     );
   });
 
+  test('refuses a token after a retype or a dropped column, and not after a widening', async () => {
+    const db = await open();
+    const table = defineTable({
+      name: 'shop',
+      key: ['id'],
+      columns: { id: 'text', floors: 'text', fax: 'text' },
+    });
+    await historise(db, table, [{ id: 'A', floors: '2', fax: '123' }]);
+    const keys = defineTable({ name: 'shop', key: ['id'], columns: { id: 'text' } });
+    const path = pathOf('shop.csv');
+    for (const rewrite of [
+      () => retypeColumns(db, 'shop', { floors: 'integer' }),
+      () => dropColumn(db, 'shop', 'fax'),
+    ]) {
+      const { token, knownAt } = await exportTable(db, keys, path);
+      await rewrite();
+      for (const since of [token, knownAt])
+        await expect(exportTable(db, keys, path, { since })).rejects.toEqual(failure('HISTORY_REWRITTEN'));
+    }
+    const { token } = await exportTable(db, keys, path);
+    await retypeColumns(db, 'shop', { floors: 'bigint' });
+    expect((await exportTable(db, keys, path, { since: token })).rows).toBe(0);
+    // A copy from before the first run has nothing that could have been rewritten.
+    expect((await exportTable(db, keys, path, { since: '2020-01-01T00:00:00Z' })).rows).toBe(1);
+  });
+
+  test("refuses a reader's token once a column is protected or a grant has lapsed, and not for a new column", async () => {
+    const db = await open();
+    const shop = (columns, rowsBy = ['town']) =>
+      defineTable({
+        name: 'shop',
+        key: ['id'],
+        columns: { id: 'text', town: 'text', rent: 'integer', ...columns },
+        rowsBy,
+      });
+    await historise(db, shop(), [{ id: 'A', town: 'Ulm', rent: 5 }]);
+    await grant(db, { role: 'planner', table: shop(), rows: { town: ['Ulm'] } });
+    const exported = (options) =>
+      exportTable(db, shop(), pathOf('shop.csv'), { reader: 'planner', ...options });
+    const added = { owner: { type: 'text', personal: true } };
+    const stricter = { ...added, rent: { type: 'integer', sensitive: true } };
+
+    const first = await exported();
+    await applyTable(db, shop(added));
+    expect((await exported({ since: first.token })).rows).toBe(0);
+    for (const next of [shop(stricter), shop(stricter, ['id'])]) {
+      const { token } = await exported();
+      await applyTable(db, next);
+      await expect(exported({ since: token })).rejects.toEqual(failure('HISTORY_REWRITTEN'));
+    }
+  });
+
   test('that is cancelled or fails leaves the earlier file, and no other', async () => {
     const db = await open();
     await historise(db, typed, typedRows);
@@ -319,6 +375,22 @@ onEveryAdapter('an export', (open) => {
     ]);
     expect((await verify(db)).problems).toEqual([]);
   });
+});
+
+test('an import into a table with domains says what is wrong with the file', async () => {
+  const table = defineTable({
+    name: 'feed',
+    key: ['id'],
+    columns: { id: 'text' },
+    domains: { a: {}, b: {} },
+  });
+  const version = { id: 'A', bdate_from: '2026-03-01', bdate_to: '9999-12-31', opened_run: 1 };
+  for (const [record, problem] of [
+    [{ id: 'A' }, /no export of a history/],
+    [version, /a domain that the table does not have/],
+    [{ ...version, bdomain: 'c' }, /a domain that the table does not have/],
+  ])
+    await expect(importHistory(inMemory(), table, [record])).rejects.toThrow(problem);
 });
 
 test('only its owner can read the file, and a link to it stays a link', async () => {

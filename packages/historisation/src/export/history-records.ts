@@ -32,8 +32,19 @@ export function readingOf({
   };
 }
 
-export function domainOfVersion(version: Fields): string {
-  return String(withoutGuard(version.bdomain, version) ?? defaultDomain);
+/** The domain of an exported version. It refuses a record that is no version, or that fits no domain of the table. */
+export function domainOfVersion(table: Table, version: Fields): string {
+  if (!('bdate_from' in version && 'bdate_to' in version && 'opened_run' in version))
+    throw importFailed(table, 'The file is no export of a history. Export the table again, with its history');
+  const domain = String(withoutGuard(version.bdomain, version) ?? defaultDomain);
+  if (
+    table.domains.length === 0 ? domain === defaultDomain : table.domains.some(({ name }) => name === domain)
+  )
+    return domain;
+  throw importFailed(
+    table,
+    'The file has a domain that the table does not have. Use the definition of the exported table',
+  );
 }
 
 /** False for a version of `history: 'ever'` that a later run has closed. */
@@ -53,8 +64,6 @@ function namesInDomain(
   domain: string,
   version: Fields,
 ): [field: string, name: string | undefined][] {
-  if (!('bdate_from' in version && 'bdate_to' in version && 'opened_run' in version))
-    throw importFailed(table, 'The file is no export of a history. Export the table again, with its history');
   const byName = columnsByName(table, { domain });
   const own = new Set<string>([...timeColumns, guardColumn]);
   return Object.keys(version).flatMap((field): [string, string | undefined][] => {

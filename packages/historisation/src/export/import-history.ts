@@ -56,7 +56,7 @@ export async function importHistory(
     'The source',
   );
   await requireEmpty(db, table, signal);
-  const expected = table.domains.length > 1 ? await countByDomain(source, signal) : undefined;
+  const expected = table.domains.length > 1 ? await countByDomain(table, source, signal) : undefined;
   const domains = expected?.size ? [...expected.keys()] : [table.domains[0]?.name ?? defaultDomain];
   let versions = 0;
 
@@ -64,16 +64,9 @@ export async function importHistory(
     const make = recordMaker(table, domain);
     let count = 0;
     for await (const version of source as AsyncIterable<Record<string, unknown>>) {
-      if (!isBelieved(version)) continue;
-      if (domainOfVersion(version) === domain) {
-        count++;
-        for (const record of make(version)) yield record;
-      } else if (!expected) {
-        throw importFailed(
-          table,
-          'The file has a domain that the table lacks. Use the definition of the exported table',
-        );
-      }
+      if (!isBelieved(version) || domainOfVersion(table, version) !== domain) continue;
+      count++;
+      for (const record of make(version)) yield record;
     }
     if (count !== (expected?.get(domain) ?? count))
       throw importFailed(
@@ -117,6 +110,7 @@ async function requireEmpty(db: Database, table: Table, signal: AbortSignal | un
 }
 
 async function countByDomain(
+  table: Table,
   source: Versions,
   signal: AbortSignal | undefined,
 ): Promise<Map<string, number>> {
@@ -124,7 +118,7 @@ async function countByDomain(
   for await (const version of source as AsyncIterable<Record<string, unknown>>) {
     throwIfCancelled(signal);
     if (!isBelieved(version)) continue;
-    const domain = domainOfVersion(version);
+    const domain = domainOfVersion(table, version);
     counts.set(domain, (counts.get(domain) ?? 0) + 1);
   }
   return counts;

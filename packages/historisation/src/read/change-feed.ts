@@ -1,68 +1,13 @@
-import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { type Database, RedError, type Table } from '@red/core';
 import { advise, remedy, throwIfCancelled, timestampToIso } from '@red/core/internal';
 import type { CheckedReader } from '../model/access/reader.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { latest } from '../model/timeline/intervals.js';
-import { securityIsInstalled } from '../views/secured/secured-relations.js';
 import { type Change, changesFor } from './changes.js';
+import { feedTokens, timeInToken } from './feed-tokens.js';
 import { lastSettledStamp, readKnownAt, settledStamp } from './known-at.js';
-import { heldEntitlements } from './secured/held-entitlements.js';
-import { readerIdentity } from './secured/reader-identity.js';
 import { type ReadScope, withTable } from './with-table.js';
-
-// A purge or an erasure rewrites the past, and new rights change what a reader sees of it. None of them is a change of
-// a run. So a token is a `knownAt` with a digest of all such events, and it is refused once that digest has changed.
-
-/** What has changed the past of a table, as the owner or one reader sees it. */
-interface Rewrites {
-  /** The stamp of each purged run, and that of the run that purged it. */
-  readonly purges: readonly { readonly stamp: string; readonly purgedAt: string }[];
-  readonly lastErased: string | undefined;
-  /** It tells the table from an earlier one of its name, and from one in another warehouse. */
-  readonly firstStamp: string | undefined;
-  readonly rights: unknown;
-}
-
-async function readRewrites(scope: ReadScope, reader: CheckedReader | undefined): Promise<Rewrites> {
-  const { tx, storage, stores, layout } = scope;
-  const { name } = layout.table;
-  const reversals = await stores.control.list({ reversalsAfter: neverKnown });
-  const reversedAt = new Map(reversals.map(({ reverses = 0, stamp }) => [reverses, stamp]));
-  const purges = (await stores.control.list({ runs: [...reversedAt.keys()] }))
-    .filter(({ purged }) => purged)
-    .map(({ run, stamp }) => ({ stamp, purgedAt: reversedAt.get(run) as string }));
-
-  const [lastErased, firstStamp] = await Promise.all([
-    storage.ledger.lastErased(name),
-    stores.control.firstStamp(),
-  ]);
-
-  const hasRights = reader && (tx.kind === 'memory' || (await securityIsInstalled(tx)));
-  const rights = hasRights && [
-    readerIdentity(reader),
-    (await heldEntitlements(tx, reader.roles, `psv.${name}`)).map((each) => JSON.stringify(each)).sort(),
-    await storage.restriction.hidden(name),
-  ];
-  return { purges, lastErased, firstStamp, rights };
-}
-
-/** Gives the function that makes the token for a stamp. A run that came after the stamp may be purged freely. */
-function tokenMaker(
-  table: string,
-  { purges, lastErased, firstStamp, rights }: Rewrites,
-): (stamp: string) => string {
-  const common = createHash('sha256').update(JSON.stringify([table, lastErased, rights]));
-  return (stamp) => {
-    const purged = purges.filter((purge) => purge.stamp <= stamp).length;
-    return `${timestampToIso(stamp)}_${common
-      .copy()
-      .update(`${purged} ${firstStamp && firstStamp <= stamp ? firstStamp : ''}`)
-      .digest('hex')
-      .slice(0, 16)}`;
-  };
-}
 
 export interface FeedOptions {
   /** A token, or a technical time. */
@@ -89,18 +34,14 @@ export async function openPeriod(
   reader: CheckedReader | undefined,
 ): Promise<FeedPeriod> {
   const { name, timeZone } = scope.layout.table;
-  const rewrites = await readRewrites(scope, reader);
-  const tokenOf = tokenMaker(name, rewrites);
-  const inToken = typeof since === 'string' ? /^(.+Z)_[\da-f]{16}$/.exec(since)?.[1] : undefined;
+  const { tokenOf, isCurrent, isRewrittenAfter } = await feedTokens(scope, reader);
+  const inToken = typeof since === 'string' ? timeInToken(since) : undefined;
   const start =
     since === undefined
       ? undefined
       : await settledStamp(scope, readKnownAt(inToken ?? since, timeZone, 'since'));
   if (start !== undefined && !force) {
-    const isOvertaken = inToken
-      ? tokenOf(start) !== since
-      : rewrites.purges.some(({ stamp, purgedAt }) => stamp <= start && purgedAt > start) ||
-        (rewrites.lastErased ?? neverKnown) > start;
+    const isOvertaken = inToken ? !isCurrent(since as string, start) : isRewrittenAfter(start);
     if (isOvertaken) throw historyRewritten(name, start, inToken !== undefined);
   }
 
@@ -125,7 +66,7 @@ function historyRewritten(table: string, stamp: string, hasToken: boolean): RedE
     : '';
   return new RedError(
     'HISTORY_REWRITTEN',
-    advise`A purge or an erasure has rewritten the past of table "${table}" after ${timestampToIso(stamp)}.${others} The changes do not show that, so your copy may hold data that must go. Replace it with a new export, or pass ${remedy.option('force', true)} to get the changes anyway.`,
+    advise`A purge, an erasure, a dropped column or a retype has rewritten the past of table "${table}" after ${timestampToIso(stamp)}.${others} The changes do not show that, so your copy may hold data that must go. Replace it with a new export, or pass ${remedy.option('force', true)} to get the changes anyway.`,
     { details: { table } },
   );
 }

@@ -51,6 +51,7 @@ export async function dropColumn(db: Database, table: Table | string, column: st
     const next = withoutColumn(previous);
     await dropFromRecords(tx, previous, columnOf(previous, column));
     await installTable(tx, { previous, next });
+    storageOf(tx).ledger.markRewritten(next.name);
 
     // Neighbouring versions that differed only in this column are equal now.
     const stores = storageOf(tx).table(next);

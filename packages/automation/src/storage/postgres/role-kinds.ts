@@ -63,7 +63,7 @@ const application: Rights = {
     // A new row of an erased or restricted person is listed as theirs.
     erased_key: ['INSERT', ...update('erasure', 'pseudonym', 'tenure')],
     restricted_key: ['INSERT'],
-    table_policy: ['INSERT', ...update('has_erased', 'has_restricted', 'last_erased')],
+    table_policy: ['INSERT', ...update('has_erased', 'has_restricted', 'rewritten_at')],
   },
   keyMaps: ['INSERT', 'DELETE'],
   tables: [

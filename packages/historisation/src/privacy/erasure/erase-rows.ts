@@ -52,7 +52,7 @@ export async function eraseRows(
   });
   if (rewrites.length === 0) return results;
   // Copies of the table now have rows that must go, so their tokens are refused.
-  storageOf(matcher.tx).ledger.markErased(table);
+  storageOf(matcher.tx).ledger.markRewritten(table);
 
   // Staging rebuilds some records from these rows. Remove those first, since `replaceHistories` would store their text.
   const shown = { keys: rewrites.map(({ bsk }) => bsk), except: keptPlaces, shown: true };

@@ -65,6 +65,7 @@ export async function retypeHistory(
   } finally {
     await converted.close();
   }
+  storage.ledger.markRewritten(next.name);
   await grants.convert(converter.inexact);
   await removeDerivedData(tx, next);
 }

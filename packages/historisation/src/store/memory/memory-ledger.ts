@@ -9,7 +9,7 @@ import type { LedgerStore } from '../ports/privacy-stores.js';
 import { memoryState } from './memory-state.js';
 
 export function memoryLedger(tx: MemoryTransaction): LedgerStore {
-  const { erasures, erasedKeys, erasureRules, lastErased } = memoryState(tx);
+  const { erasures, erasedKeys, erasureRules, rewrittenAt } = memoryState(tx);
   const current = (entry: ErasedKey): ErasedKey => ({
     ...entry,
     erasure: erasures.get(entry.erasure.id) as Erasure,
@@ -34,11 +34,11 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
           undoablePut(tx, erasures, erasure.id, { ...erasure, rules: { ...rules, ...erasure.rules } });
     },
     erasedTables: async () => [...erasedKeys.keys()],
-    markErased(table) {
-      const afterLast = nextMicrosecond(lastErased.get(table) ?? neverKnown);
-      undoablePut(tx, lastErased, table, latest([timestampOfMilliseconds(Date.now()), afterLast]));
+    markRewritten(table) {
+      const afterLast = nextMicrosecond(rewrittenAt.get(table) ?? neverKnown);
+      undoablePut(tx, rewrittenAt, table, latest([timestampOfMilliseconds(Date.now()), afterLast]));
     },
-    lastErased: async (table) => lastErased.get(table),
+    rewrittenAt: async (table) => rewrittenAt.get(table),
     erasures: async () => [...erasures.values()],
     add(entries) {
       for (const entry of entries) replace(entry, [entry]);

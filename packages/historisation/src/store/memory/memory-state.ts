@@ -44,7 +44,7 @@ class MemoryState {
   /** By table, then by `bsk`. */
   readonly erasedKeys = new Map<string, Map<number, readonly ErasedKey[]>>();
   /** By table, when an erasure last rewrote its history. */
-  readonly lastErased = new Map<string, string>();
+  readonly rewrittenAt = new Map<string, string>();
   readonly erasureRules = new Map<string, Partial<ErasureRule>>();
   readonly restrictedSubjects = new Map<string, readonly number[]>();
   readonly hiddenKeys = new Map<string, Map<number, 'given' | 'followed'>>();

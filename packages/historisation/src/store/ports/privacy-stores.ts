@@ -18,10 +18,10 @@ export interface LedgerStore {
   erasures(): Promise<Erasure[]>;
   /** The tables that have erased keys. */
   erasedTables(): Promise<string[]>;
-  /** Records that the table's history is being rewritten by an erasure. Each call gives it a later time. */
-  markErased(table: string): void;
-  /** The time of the last `markErased`. */
-  lastErased(table: string): Promise<string | undefined>;
+  /** Records that an erasure, a dropped column or a retype rewrites the table's history. Each call has a later time. */
+  markRewritten(table: string): void;
+  /** The time of the last `markRewritten`. */
+  rewrittenAt(table: string): Promise<string | undefined>;
   /** A key has one entry for each subject. A new entry replaces the one for the same key and subject. */
   add(entries: readonly ErasedKey[]): void;
   /** The entries of these keys. Those of one key are in the order of their subjects. */

@@ -58,16 +58,16 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
       return rows.map((row) => row.table_name as string);
     },
 
-    markErased(table) {
+    markRewritten(table) {
       tx.query(sql`
-        insert into ${policy} as known (table_name, last_erased) values (${table}, clock_timestamp())
+        insert into ${policy} as known (table_name, rewritten_at) values (${table}, clock_timestamp())
         on conflict (table_name) do update
-        set last_erased = greatest(excluded.last_erased, known.last_erased + interval '1 microsecond')`);
+        set rewritten_at = greatest(excluded.rewritten_at, known.rewritten_at + interval '1 microsecond')`);
     },
 
-    async lastErased(table) {
-      const [row] = await tx.query(sql`select last_erased from ${policy} where table_name = ${table}`);
-      return row?.last_erased ?? undefined;
+    async rewrittenAt(table) {
+      const [row] = await tx.query(sql`select rewritten_at from ${policy} where table_name = ${table}`);
+      return row?.rewritten_at ?? undefined;
     },
 
     erasures: () => queryRecords(tx, sql`${selectErasures} order by erased_at, id`),

@@ -86,7 +86,7 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await widenSamplingFunction(tx);
   await createIndexFunction(tx);
   await tx.script(sql`
-    alter table ${tx.db.name('adm', 'table_policy')} add last_erased timestamptz;
+    alter table ${tx.db.name('adm', 'table_policy')} add rewritten_at timestamptz;
     create sequence ${tx.db.name('adm', 'last_token')};
     ${createPageSecret(tx.db)};
 
