@@ -70,6 +70,15 @@ asSuperuser.onServer('the types of the views', (open) => {
   });
 });
 
+test("drizzleViews names a dimension's columns as the view does, and leaves its name to a table", () => {
+  const columns = { id: 'text', is_current: 'integer' };
+  const [flag, flagDim] = ['flag', 'flag_dim'].map((name) => defineTable({ name, key: ['id'], columns }));
+  const columnsOf = (tables) =>
+    Object.keys(getViewSelectedFields(drizzleViews(tables).psb.flag_dim)).join(' ');
+  expect(columnsOf([flag])).toBe('version_key is_current bsk bdomain bdate_from bdate_to id is_current_');
+  expect(columnsOf([flagDim, flag])).toBe('bsk bdomain id is_current');
+});
+
 test('drizzleViews refuses what is no table, and a bad prefix', () => {
   const table = defineTable({ name: 't', key: ['id'], columns: { id: 'text' } });
   for (const call of [() => drizzleViews(table), () => drizzleViews([table], { prefix: 'a"b' })])

@@ -124,6 +124,20 @@ true satisfies Same<
 true satisfies Same<Views['psv.order_ta']['bdate_to'], Date>;
 true satisfies Same<Views['psb.order_dr']['closed_run'], number | null>;
 true satisfies Same<ViewsOf<typeof order, 'shop'>['shop_psb.order'], Views['psb.order']>;
+true satisfies Same<Views['psv.staff_dim']['is_current'], boolean>;
+true satisfies Same<Views['psv.staff_dim']['pay'], string | null>;
+
+const flag = defineTable({
+  name: 'flag',
+  key: ['id'],
+  columns: { id: 'text', is_current: 'integer', is_current_: 'text' },
+});
+const flagDim = defineTable({ name: 'flag_dim', key: ['id'], columns: { id: 'text' } });
+true satisfies Same<
+  Pick<ViewsOf<typeof flag>['psb.flag_dim'], 'is_current' | 'is_current_' | 'is_current__'>,
+  { is_current: boolean; is_current_: string | null; is_current__: number | null }
+>;
+true satisfies Same<keyof ViewsOf<typeof flag | typeof flagDim>['psb.flag_dim'], 'bsk' | 'bdomain' | 'id'>;
 
 declare const kysely: Kysely<KyselyViews<typeof staff | typeof order>>;
 const found = await kysely

@@ -3,7 +3,7 @@ import type { ColumnFacts, SeenValue } from './inferred-types.js';
 import type { FactsOf, Table } from './table.js';
 
 export type ViewLayer = 'psb' | 'psv';
-export type ViewSuffix = '' | '_ta' | '_dr';
+export type ViewSuffix = '' | '_ta' | '_dr' | '_dim';
 
 type Typed<Type extends ValueType, Value> = { type: Type; value: Value };
 
@@ -22,20 +22,37 @@ type TechnicalColumns<T extends Table> = {
     closed_run: Typed<'integer', number | null>;
     stated_run: Typed<'integer', number>;
   };
+  _dim: BusinessPeriod<T> & { version_key: Typed<'text', string>; is_current: Typed<'boolean', boolean> };
 };
 
-type Exposed<Columns extends Record<string, ColumnFacts>, Layer extends ViewLayer> = {
-  [Name in keyof Columns as Columns[Name]['exposeAs']]: Typed<
-    Columns[Name]['type'],
-    Layer extends 'psv' ? SeenValue<Columns[Name]> : Columns[Name]['value']
-  >;
+type FreeName<Name, Taken> = Name extends Taken & string ? FreeName<`${Name}_`, Taken> : Name;
+
+/** In the dimension, a column with the name of one of RED's gets `_` at its end until its name is free. */
+type NameIn<Suffix, Name, Taken> = [Suffix, Name] extends ['_dim', 'version_key' | 'is_current']
+  ? FreeName<Name, Taken>
+  : Name;
+
+/** A table with the name of another's dimension keeps that name. */
+export type ViewName<T extends Table, Suffix extends ViewSuffix, All extends Table> = Exclude<
+  `${FactsOf<T>['name']}${Suffix}`,
+  Suffix extends '_dim' ? NameOf<All> : never
+>;
+
+type NameOf<T extends Table> = T extends unknown ? FactsOf<T>['name'] : never;
+
+type Exposed<Columns extends Record<string, ColumnFacts>, Layer extends ViewLayer, Suffix> = {
+  [Name in keyof Columns as NameIn<
+    Suffix,
+    Columns[Name]['exposeAs'],
+    Columns[keyof Columns]['exposeAs']
+  >]: Typed<Columns[Name]['type'], Layer extends 'psv' ? SeenValue<Columns[Name]> : Columns[Name]['value']>;
 };
 
 type ViewColumns<T extends Table, Layer extends ViewLayer, Suffix extends ViewSuffix> = {
   bsk: Typed<'bigint', string>;
   bdomain: Typed<'text', string>;
 } & TechnicalColumns<T>[Suffix] &
-  Exposed<FactsOf<T>['columns'], Layer>;
+  Exposed<FactsOf<T>['columns'], Layer, Suffix>;
 
 type ClientValue<Column, Day> =
   Column extends Typed<infer Type, infer Value>
@@ -49,10 +66,15 @@ export type ViewRow<T extends Table, Layer extends ViewLayer, Suffix extends Vie
   [Name in keyof ViewColumns<T, Layer, Suffix>]: ClientValue<ViewColumns<T, Layer, Suffix>[Name], Day>;
 };
 
-type EachView<T extends Table, Layer = ViewLayer, Suffix = ViewSuffix> = T extends unknown
+type EachView<
+  T extends Table,
+  Layer = ViewLayer,
+  Suffix = ViewSuffix,
+  All extends Table = T,
+> = T extends unknown
   ? Layer extends ViewLayer
     ? Suffix extends ViewSuffix
-      ? { name: `${Layer}.${FactsOf<T>['name']}${Suffix}`; row: ViewRow<T, Layer, Suffix, Date> }
+      ? { name: `${Layer}.${ViewName<T, Suffix, All>}`; row: ViewRow<T, Layer, Suffix, Date> }
       : never
     : never
   : never;

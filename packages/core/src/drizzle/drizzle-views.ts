@@ -17,8 +17,9 @@ import {
 import { z } from 'zod';
 import { checkInput } from '../check-input.js';
 import { prefixOption, schemaName } from '../database/schema-name.js';
-import type { FactsOf, Table } from '../definition/table.js';
-import type { ViewLayer, ViewRow, ViewSuffix } from '../definition/view-types.js';
+import { namesBeside } from '../definition/names-beside.js';
+import type { Table } from '../definition/table.js';
+import type { ViewLayer, ViewName, ViewRow, ViewSuffix } from '../definition/view-types.js';
 import type { ValueType } from '../values/codecs.js';
 
 type DrizzleView<Name extends string, Row> = PgViewWithSelection<
@@ -42,9 +43,14 @@ type DrizzleView<Name extends string, Row> = PgViewWithSelection<
   }
 >;
 
-type EachView<T extends Table, Layer extends ViewLayer, Suffix = ViewSuffix> = T extends unknown
+type EachView<
+  T extends Table,
+  Layer extends ViewLayer,
+  Suffix = ViewSuffix,
+  All extends Table = T,
+> = T extends unknown
   ? Suffix extends ViewSuffix
-    ? { name: `${FactsOf<T>['name']}${Suffix}`; row: ViewRow<T, Layer, Suffix, string> }
+    ? { name: ViewName<T, Suffix, All>; row: ViewRow<T, Layer, Suffix, string> }
     : never
   : never;
 
@@ -78,7 +84,7 @@ const builders: Readonly<Record<ValueType, Builder>> = {
   geometry: asText('geometry'),
 };
 
-/** The names and types of the columns of a table's three views. */
+/** The names and types of the columns of a table's views. */
 function columnsBySuffix(table: Table): Record<ViewSuffix, Record<string, ValueType>> {
   const own = Object.fromEntries([
     ...table.columns.filter(({ hidden }) => !hidden).map(({ exposeAs, type }) => [exposeAs, type]),
@@ -88,10 +94,17 @@ function columnsBySuffix(table: Table): Record<ViewSuffix, Record<string, ValueT
   const business = { bdate_from: table.businessTime, bdate_to: table.businessTime };
   const technical = { tdate_from: 'timestamp', tdate_to: 'timestamp' };
   const runs = { opened_run: 'integer', closed_run: 'integer', stated_run: 'integer' };
+  const ofDimension = { version_key: 'text', is_current: 'boolean' };
+  const inDimension = namesBeside(
+    Object.keys(ofDimension),
+    Object.keys(own).map((name) => ({ name })),
+  );
+  const renamed = Object.fromEntries(Object.values(own).map((type, index) => [inDimension[index], type]));
   return {
     '': { ...place, ...own },
     _ta: { ...place, ...business, ...own },
     _dr: { ...place, ...business, ...technical, ...runs, ...own },
+    _dim: { ...ofDimension, ...place, ...business, ...renamed },
   };
 }
 
@@ -120,11 +133,12 @@ export function drizzleViews(tables: readonly Table[], options: object = {}): ob
   function viewsIn(layer: ViewLayer): object {
     const schema = new PgSchema(schemaName(prefix, layer));
     const views = tables.flatMap((table) =>
-      Object.entries(columnsBySuffix(table)).map(([suffix, types]) => {
+      Object.entries(columnsBySuffix(table)).flatMap(([suffix, types]) => {
+        // A table with the name of another's dimension keeps that name.
+        if (suffix === '_dim' && tables.some(({ name }) => name === table.name + suffix)) return [];
         const columns = Object.entries(types).map(([name, type]) => [name, builders[type](name)]);
         return [
-          table.name + suffix,
-          schema.view(table.name + suffix, Object.fromEntries(columns)).existing(),
+          [table.name + suffix, schema.view(table.name + suffix, Object.fromEntries(columns)).existing()],
         ];
       }),
     );

@@ -14,6 +14,7 @@ export { withRollback } from '../database/with-rollback.js';
 export { descriptionSchema } from '../definition/definition-schema.js';
 export type { SeenValue } from '../definition/inferred-types.js';
 export type { KnownName, WithKnownKeys } from '../definition/known-names.js';
+export { namesBeside } from '../definition/names-beside.js';
 export { renameInCheck } from '../definition/rename-in-check.js';
 export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
 export type { FactsOf } from '../definition/table.js';

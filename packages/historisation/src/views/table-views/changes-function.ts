@@ -1,8 +1,8 @@
 import { type Fragment, identifier, sql } from '@red/core';
-import { join, raw, withLiterals } from '@red/core/internal';
+import { join, namesBeside, raw, withLiterals } from '@red/core/internal';
 import type { QueryFunction } from '../ddl/query-functions.js';
 import { checkCall } from './argument-checks.js';
-import { comparable, namesBeside, type ShownColumn, type ShownTable } from './shown-table.js';
+import { comparable, type ShownColumn, type ShownTable } from './shown-table.js';
 
 const ownColumns = Object.entries({
   change: 'text',

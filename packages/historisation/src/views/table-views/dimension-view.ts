@@ -1,10 +1,10 @@
 import { type Fragment, sql } from '@red/core';
-import { defaultDomain, raw } from '@red/core/internal';
+import { defaultDomain, namesBeside, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { View } from '../ddl/view.js';
 import { present, validAt } from './base-views.js';
 import { mergedPeriods } from './merged-periods.js';
-import { comparable, namesBeside, type ShownTable } from './shown-table.js';
+import { comparable, type ShownTable } from './shown-table.js';
 import { technicalColumns } from './view-columns.js';
 
 /** It is not reserved: a table may be named `customer_dim`. The table `customer` then has no dimension. */

@@ -57,13 +57,3 @@ export function knownAtOrNow(knownAt: Fragment): Fragment {
   return sql`case when ${knownAt} is null then v.tdate_to = ${openStamp}
                   else v.tdate_from <= ${knownAt} and v.tdate_to > ${knownAt} end`;
 }
-
-/** Names for these columns that differ from RED's own in a result. One that does not gets `_` at its end. */
-export function namesBeside(own: readonly string[], columns: readonly ViewColumn[]): string[] {
-  const taken = new Set([...own, ...columns.map(({ name }) => name)]);
-  return columns.map(({ name }) => {
-    let free = name;
-    while (own.includes(name) && taken.has(free)) free += '_';
-    return free;
-  });
-}
