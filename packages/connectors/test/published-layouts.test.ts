@@ -1,4 +1,4 @@
-import { csv, json, jsonLines, xlsx } from '@red/connectors';
+import { csv, file, json, jsonLines, xlsx } from '@red/connectors';
 import { describe, expect, test } from 'vitest';
 import { isoCell } from '../src/xlsx/iso-cell.js';
 import { writeXlsx } from './write-xlsx.js';
@@ -82,6 +82,20 @@ describe('comment lines', () => {
     expect(await rowsOf('# x,y\n1,2\n')).toEqual([{ '# x': '1', y: '2' }]);
   });
 
+  test('are the header if the line below is like the records', async () => {
+    expect(await rowsOf('# id,name\nA1,Ann\n')).toEqual([{ '# id': 'A1', name: 'Ann' }]);
+    expect(await rowsOf('# About\n# name,city\nAnn,Ulm\nBob,Rome\n')).toHaveLength(2);
+    expect(await rowsOf('# Source,ONS\nname,n\nAnn,1\n')).toEqual([{ name: 'Ann', n: '1' }]);
+  });
+
+  test('of an RDB file are passed over with its line of types', async () => {
+    const table = 'site\tflow\n15s\t8n\n0149\t7.7\n';
+    expect(await all(file(Buffer.from(`#\n# About\n${table}`), { fileName: 'a.rdb' }))).toEqual([
+      { site: '0149', flow: '7.7' },
+    ]);
+    expect(await rowsOf(table)).toHaveLength(2);
+  });
+
   test('among the records need the option', async () => {
     const text = 'id,v\n1,"a\n# b"\n# first, "second\n2,b\n';
     await expect(rowsOf(text)).rejects.toThrow(/line 4: .*comment option/);
@@ -141,6 +155,36 @@ describe.each(Object.entries(readers))('in %s', (_, read) => {
     },
   );
 
+  test.each(['North,,\nA1,a,1\nSouth,,\nA2,b,2', 'A1,a,1\nSouth region,,\nA2,b,2'])(
+    'the headings in %j are neither loaded nor dropped unseen',
+    async (rows) => {
+      await expect(read(`id,v,n\n${rows}`)).rejects.toThrow(/looks like a heading.*notesAndTotals: 'skip'/);
+      expect(await keysOf(`id,v,n\n${rows}`, { notesAndTotals: 'skip' })).toBe('A1,A2');
+    },
+  );
+
+  test.each([
+    'Alien,1979\nMission: Impossible,\nUp,2009',
+    'name,Ann\nsource,\nzip,1',
+    'visits,1\nSource: Search,2\nSource: Mail,3',
+    'car,10\nvan,4\ntrailer,26',
+    'A1,1\nOther,\nA2,2',
+  ])('%j has three records', async (rows) => {
+    for (const options of [{}, { notesAndTotals: 'skip' }])
+      expect(await read(`k,v\n${rows}`, options)).toHaveLength(3);
+  });
+
+  test('a trailer among words is known by its count', async () => {
+    await expect(read('k,v\ncar,10\nvan,4\nTRAILER,2')).rejects.toThrow('footerRows: 1');
+  });
+
+  test('a header with years is found below titles', async () => {
+    expect(await read('Births\n\nland,2024,2025\nA,1,2\nB,3,4')).toEqual([
+      { land: 'A', 2024: '1', 2025: '2' },
+      { land: 'B', 2024: '3', 2025: '4' },
+    ]);
+  });
+
   test('records that only resemble notes or totals are records', async () => {
     const text = 'title,year,n\nAlien,1979,1\nHeat,1995,2\nTotal Recall,1990,7\nUp,,\nRan,1985,1\nNew York,,';
     for (const options of [{}, { notesAndTotals: 'skip' }]) expect(await read(text, options)).toHaveLength(6);
@@ -151,6 +195,27 @@ describe.each(Object.entries(readers))('in %s', (_, read) => {
 test('a subtotal is found however far down it is', async () => {
   const text = `id,n\n${Array.from({ length: 3000 }, (_, id) => `${id},1\n`).join('')}Total,3000\nx,1\n`;
   await expect(rowsOf(text)).rejects.toThrow('line 3002: the row looks like a subtotal');
+});
+
+test('among numbers, a heading is found however far down it is', async () => {
+  const text = `id,n\n${Array.from({ length: 3000 }, (_, id) => `${id},1\n`).join('')} Annual figures,\n1,1\n`;
+  await expect(rowsOf(text)).rejects.toThrow('line 3002: the row looks like a heading');
+});
+
+test.each([
+  '"Data Source","Indicators",\n\n"Last Updated","2026-01-25",\n\n"land","2024","2025",\nA,1,2,\nB,3,4,\n',
+  'Account:,Savings\nBalance,"6,000.10"\n\nHistory\nland,2024,2025\nA,1,2\nB,3,4\n',
+])('the properties above the header of %j are passed over', async (text) => {
+  expect(await valuesOf(text)).toEqual(['1|2|A', '3|4|B']);
+});
+
+test.each([
+  ['a.txt', 'Street address\nMain 12\n', { 'Street address': 'Main 12' }],
+  ['a.txt', 'site x y\nA 1 2.5\n', { site: 'A', x: '1', y: '2.5' }],
+  ['a.geojson', '{"type":"FeatureCollection","features":[{"id":"A"}]}', { id: 'A' }],
+  ['a.rss', '<rss><channel><item><guid>A</guid></item></channel></rss>', { guid: 'A' }],
+])('%s with %j is read by its name', async (fileName, text, row) => {
+  expect(await all(file(Buffer.from(text), { fileName }))).toEqual([row]);
 });
 
 test('null in place of a JSON record is passed over', async () => {

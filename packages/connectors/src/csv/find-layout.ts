@@ -20,6 +20,8 @@ interface Layout {
 const byteOrderMarks = /^(?:\xef\xbb\xbf)*/;
 /** Excel's first line that declares the delimiter, such as `sep=;`. */
 const separatorLine = /^("?)sep=([^"\r\n \x80-\xff])\1[,;\t]*(?![^\r\n])/i;
+/** In the RDB files of the USGS, the line under the header gives each column's width and type. */
+const rdbTypesLine = /^\d*[snd](?:\t\d*[snd])+$/i;
 
 /** Finds the delimiter and the header. Undefined if the chunk ends before the header does. */
 export function findLayout(
@@ -76,6 +78,11 @@ export function findLayout(
     width > 1 &&
     text.slice(choice.header.start, end).split(`${delimiter} `).length > (width - 1) * headerRows;
   start = afterLineEnd(text, end);
+  if (/^(?:\xef\xbb\xbf)?#/.test(text)) {
+    if (start >= text.length && !chunk.last) return undefined;
+    const below = text.slice(start, lineEnd(text, start));
+    if (/\d/.test(below) && rdbTypesLine.test(below)) start = afterLineEnd(text, start + below.length);
+  }
   const dialect = { delimiter, ...quoting, nullMarker, spaced, width, padding: cells.length - width };
   return { header, dialect, start, line: lineAt(start) };
 }

@@ -43,10 +43,10 @@ export function looksAligned(
   const most = (test: (text: string) => boolean): boolean =>
     rows.filter(test).length * 2 >= rows.length && rows.length > 1;
   const last = rows.at(-1) ?? '';
+  // One number among words may be part of a single value, as in `Main Street 12`.
   const isNumbers = (text: string): boolean =>
     wordsOf(text).length === wordsOf(rows[0] ?? '').length &&
-    /\S\s+\S/.test(text) &&
-    /(?:^|\s)-?[\d.]+(?:\s|$)/.test(text);
+    (text.match(/(?<!\S)-?[\d.]+(?!\S)/g)?.length ?? 0) > 1;
   // Lines of one length without a known name are fields with no space between them. Their message names `positions`.
   const isPacked =
     expected !== undefined &&

@@ -25,7 +25,8 @@ export type FormatOptions = CsvOptions &
   XlsxOptions &
   XmlOptions;
 
-export type FormatName = 'csv' | 'fixed-width' | 'text' | 'json' | 'jsonl' | 'parquet' | 'xlsx' | 'xml';
+export type FormatName =
+  'csv' | 'fixed-width' | 'text' | 'json' | 'geojson' | 'jsonl' | 'parquet' | 'xlsx' | 'xml';
 
 export interface Format {
   readonly name: FormatName;
@@ -41,7 +42,7 @@ export interface Format {
 export const formats: readonly Format[] = [
   {
     name: 'csv',
-    endings: ['csv', 'tsv', 'tab', 'psv'],
+    endings: ['csv', 'tsv', 'tab', 'psv', 'rdb'],
     read: csv,
     schemas: [csvOptionsSchema],
     hasLines: true,
@@ -62,6 +63,12 @@ export const formats: readonly Format[] = [
   },
   { name: 'json', endings: ['json'], read: json, schemas: [jsonOptionsSchema] },
   {
+    name: 'geojson',
+    endings: ['geojson'],
+    read: (input, options) => json(input, { ...options, path: options?.path ?? 'features' }),
+    schemas: [jsonOptionsSchema],
+  },
+  {
     name: 'jsonl',
     endings: ['jsonl', 'ndjson'],
     read: jsonLines,
@@ -70,7 +77,7 @@ export const formats: readonly Format[] = [
   },
   { name: 'parquet', endings: ['parquet'], read: parquet, schemas: [parquetOptionsSchema] },
   { name: 'xlsx', endings: ['xlsx', 'xlsm'], read: xlsx, schemas: [xlsxOptionsSchema] },
-  { name: 'xml', endings: ['xml'], read: xml, schemas: [xmlOptionsSchema] },
+  { name: 'xml', endings: ['xml', 'rss', 'atom'], read: xml, schemas: [xmlOptionsSchema] },
 ];
 
 /** In lower case, and without a `.gz` after it. */

@@ -90,20 +90,29 @@ function chooseByShape<Each extends Sample>(
 
 const startsWithHash = ({ cells }: TopRow): boolean => cells[0]?.startsWith('#') ?? false;
 
-/** The header itself may begin with `#`, as in `#id,name`, or in `# x,y` above rows of numbers. */
+const hasLetter = (cell: string = ''): boolean => /\p{L}/u.test(cell);
+
+/** The header itself may begin with `#`, as in `#id,name` or `# x,y`. */
 function belowComments(rows: readonly TopRow[]): readonly TopRow[] {
   const index = rows.findIndex((row) => !startsWithHash(row));
-  const first = rows[index];
-  if (!first || index === 0) return rows;
-  const hasNames = first.cells.slice(0, first.width).every((cell) => /\p{L}/u.test(cell));
-  const isComment = ({ cells, width }: TopRow): boolean =>
-    /^#(?:[ #]|$)/.test(cells[0] ?? '') && (cells[0] !== '#' || width === 1);
+  const [above, first, second] = [rows[index - 1], rows[index], rows[index + 1]];
+  if (!first || !above) return rows;
+  const isAsWide = (row: TopRow): boolean =>
+    row.cells.length === first.cells.length && row.width >= first.width;
+  const names = first.cells.slice(0, first.width);
+  // A sentence has a space after its comma. And a row of names has words where the next row has numbers.
+  const isCommentedHeader =
+    first.width > 1 &&
+    !first.afterBlank &&
+    above.cells.slice(0, above.width).every((cell) => hasLetter(cell) && !cell.startsWith(' ')) &&
+    !names.some((_, column) => /^[^\p{L}]*\d[^\p{L}]*$/u.test(second?.cells[column] ?? ''));
+  const isComment = (row: TopRow): boolean =>
+    /^#(?:[ #]|$)/.test(row.cells[0] ?? '') &&
+    (row.cells[0] !== '#' || row.width === 1) &&
+    !(row === above && isCommentedHeader);
   const header = rows
     .slice(0, index)
-    .findIndex(
-      (row) =>
-        row.cells.length === first.cells.length && row.width >= first.width && !(hasNames && isComment(row)),
-    );
+    .findIndex((row) => isAsWide(row) && !(names.every(hasLetter) && isComment(row)));
   return rows.slice(header < 0 ? index : header);
 }
 
@@ -112,8 +121,8 @@ export function countRows({ rows }: Sample, cells: number): number {
 }
 
 /**
- * The header of a file that begins with titles: the first row of full width, if each of its cells has a letter.
- * There must be a blank line above it, or the titles must be padded to its length.
+ * The header of a file that begins with titles: the first row of full width, if it has only names and years.
+ * A blank line must set the titles apart, or they must be padded to its length.
  */
 function rowBelowTitles(rows: readonly TopRow[]): TopRow | undefined {
   const widths = rows.map(({ width }) => width).sort((left, right) => left - right);
@@ -123,7 +132,14 @@ function rowBelowTitles(rows: readonly TopRow[]): TopRow | undefined {
   const row = rows[index];
   if (!row || index === rows.length - 1) return undefined;
   const titles = rows.slice(0, index);
-  const isSeparate = row.afterBlank || titles.every(({ cells }) => cells.length === row.cells.length);
-  const named = row.cells.slice(0, row.width).every((cell) => /\p{L}/u.test(cell));
-  return isSeparate && named && titles[0]?.width === 1 ? row : undefined;
+  const isPadded = titles.every(({ cells }) => cells.length === row.cells.length);
+  const beginsWithTitle = titles[0]?.width === 1 && (row.afterBlank || isPadded);
+  // Lines such as `Last updated,2026-03-01` are titles only if they have too few fields to be a header or records.
+  const areProperties =
+    titles.every(({ cells }) => cells.length < row.cells.length) &&
+    rows.slice(1, index + 1).some(({ afterBlank }) => afterBlank);
+  const [first, ...others] = row.cells.slice(0, row.width);
+  const years = others.filter((cell) => !hasLetter(cell));
+  const areYears = years.length !== 1 && years.every((cell) => /^\s*(?:19|20)\d\d\s*$/.test(cell));
+  return (beginsWithTitle || areProperties) && hasLetter(first) && areYears ? row : undefined;
 }

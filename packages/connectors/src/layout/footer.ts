@@ -44,6 +44,8 @@ class RowFilter {
   /** The last subtotals, which a grand total adds up. */
   #subtotals: Cells[] = [];
   #lastLine = 0;
+  /** Where the records begin with digits, this many more rows are judged because they do not. */
+  #otherStartsLeft = 0;
 
   constructor(
     private readonly fields: Extract['fields'],
@@ -56,7 +58,11 @@ class RowFilter {
     const tail: { row: Row; isFooter: boolean }[] = [];
     for (let index = lines.length - 1; index >= 0 && tail.length < maxFooterRows; index--) {
       const cells = this.#cells([batch, index]);
-      const isFooter = this.#judge.isFooter(cells, this.#isApart(batch, index));
+      const isFooter = this.#judge.isFooter(
+        cells,
+        this.#isApart(batch, index),
+        this.#count + this.#held.length + index,
+      );
       // Words alone may continue a note.
       if (!isFooter && !(this.#width > 1 && isAlone(cells) && cells[0]?.includes(' '))) break;
       tail.unshift({ row: [batch, index], isFooter });
@@ -87,8 +93,8 @@ class RowFilter {
   #judgeOf(batch: RecordBatch): RowJudge {
     const sample = batch.lines.slice(0, 200).map((_, index) => this.#cells([batch, index]));
     this.#width = this.options.header?.length ?? sample[0]?.length ?? 0;
-    const judge = new RowJudge(this.#width);
-    for (const cells of sample) judge.learn(cells);
+    const judge = new RowJudge(this.#width, sample);
+    if (judge.startsWithDigits) this.#otherStartsLeft = fullyJudgedRows;
     return judge;
   }
 
@@ -118,8 +124,11 @@ class RowFilter {
     const left = new Set<number>();
     let groupStart = 0;
     for (let index = 0; index < end; index++) {
-      if (!skips && this.#count + index >= fullyJudgedRows) index = nextLabelledRow(batch, index, end);
-      if (index === end) break;
+      if (!skips && this.#count + index >= fullyJudgedRows) {
+        index = nextLabelledRow(batch, index, end, this.#otherStartsLeft > 0);
+        if (index === end) break;
+        this.#otherStartsLeft--;
+      }
       const cells = this.#cells([batch, index]);
       // A load rejects a row with another number of fields, so that is neither loaded nor unseen.
       if (!skips && cells.length !== this.#width) continue;
@@ -128,8 +137,11 @@ class RowFilter {
         this.#extendGroup(batch, groupStart, index);
         groupStart = index + 1;
       }
-      if (!(hasLabel ? this.#closesGroup(cells) : this.#judge?.isNote(cells))) continue;
-      if (!skips) throw this.#withinTable(batch.lines[index], hasLabel ? 'a subtotal' : 'a note');
+      const kind = hasLabel
+        ? this.#closesGroup(cells) && 'a subtotal'
+        : (this.#judge?.isNote(cells) && 'a note') || (this.#judge?.isHeading(cells) && 'a heading');
+      if (!kind) continue;
+      if (!skips) throw this.#withinTable(batch.lines[index], kind);
       left.add(index);
     }
     this.#extendGroup(batch, groupStart, end);

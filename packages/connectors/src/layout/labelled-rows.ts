@@ -25,14 +25,27 @@ function hasLabelAt(bytes: Uint8Array, at: number): boolean {
   return false;
 }
 
-/** The index of the next row that begins like a label, or `end`. It sees every record of a load, so it makes no strings. */
-export function nextLabelledRow({ bytes, starts }: RecordBatch, from: number, end: number): number {
+/**
+ * The index of the next row that begins like a label, or `end`. With `amongDigits`, all but a digit counts as a label.
+ * It sees every record of a load, so it makes no strings.
+ */
+export function nextLabelledRow(
+  { bytes, starts }: RecordBatch,
+  from: number,
+  end: number,
+  amongDigits: boolean,
+): number {
   for (let index = from; index < end; index++) {
     let at = starts[index] as number;
     // A sheet's row is a JSON array, and a CSV field may be quoted.
     if (bytes[at] === 0x5b) at++;
     if (bytes[at] === 0x22) at++;
-    if (mayBeLabel[hashAt(bytes, at)] === 1 && (bytes[at] as number) > 0x40 && hasLabelAt(bytes, at))
+    const first = bytes[at] as number;
+    if (
+      amongDigits
+        ? first < 0x30 || first > 0x39
+        : first > 0x40 && mayBeLabel[hashAt(bytes, at)] === 1 && hasLabelAt(bytes, at)
+    )
       return index;
   }
   return end;
