@@ -28,7 +28,7 @@ test('events without a schema go into a known table, also from a pipe', async ()
   const line = `load - ${load} --encodings state=Date --placeholder ?`;
   await applyTable(database, orders);
   await done(`${line} --dry-run`, { piped });
-  await done(`${line} --cut-nanoseconds`, { piped });
+  await done(line, { piped });
   expect(await statesOf(database, 1)).toEqual(['1970-01-01 [1,)']);
 });
 

@@ -44,3 +44,19 @@ test('a landing folder gives each table its entry of one archive', async () => {
     (await json('runs')).filter(({ status, kind }) => kind === 'load' && status === 'done'),
   ).toHaveLength(2);
 });
+
+test('typed columns keep the formats of their first load, and a flag that contradicts them is refused', async () => {
+  const { red, done, json } = shell({
+    'a.csv': 'id,day,weight,n\nA,03/04/2026,"1,5",NA\nB,03/04/2026,"2,5",1\n',
+    'b.csv': 'id,day,weight,n\nA,05/04/2026,"1,250",1\nB,05/04/2026,2,NA\n',
+  });
+  await done('load a.csv --table t --infer --date-format DD/MM/YYYY --decimal-mark , --null-marker NA');
+  const { code, stderr } = await red('load b.csv --table t --date-format MM/DD/YYYY');
+  expect([code, stderr]).toEqual([2, expect.stringContaining('--column-format day.dateFormat=MM/DD/YYYY')]);
+  await done('load b.csv --table t --date-format DD.MM.YYYY --dry-run');
+  await done('load b.csv --table t');
+  expect(await json('show t')).toEqual([
+    { id: 'A', day: '2026-04-05', weight: '1.250', n: 1 },
+    { id: 'B', day: '2026-04-05', weight: '2', n: null },
+  ]);
+});

@@ -157,10 +157,11 @@ onEveryAdapter("Debezium's events", (open, adapter) => {
     const events = [event('c', { at: whole, seen: fine }, 1), event('c', { at: fine, seen: whole }, 2)];
     await load(db, events, { into });
     expect(await rejects(db, into)).toMatchObject([
-      { reason: expect.stringMatching(/cutNanoseconds/), record: expect.stringContaining(fine) },
+      { reason: expect.stringMatching(/precision/), record: expect.stringContaining(fine) },
       { reason: expect.stringMatching(/text column/) },
     ]);
-    expect((await load(db, events, { into, cutNanoseconds: true })).counts).toMatchObject({ rejected: 1 });
+    const formats = { at: { precision: 'microseconds' }, seen: { precision: 'microseconds' } };
+    expect((await load(db, events, { into, formats })).counts).toMatchObject({ rejected: 1 });
     expect(await read(db, into)).toEqual([{ at: whole, seen: whole }]);
   });
 
@@ -399,7 +400,7 @@ describe('the input', () => {
     { encodings: { a: 'Decimal' } },
     { encodings: { a: 'Days' } },
     { placeholder: 'hex:1' },
-    { cutNanoseconds: 1 },
+    { placeholder: 1 },
     { nullMarker: '' },
   ])('has its options checked: %j', (options) =>
     expect(() => debezium([], options)).toThrow(refusal('INVALID_OPTIONS', /debezium/)),

@@ -182,6 +182,13 @@ describe('columns that are declared', () => {
     );
   });
 
+  test('lines of words are records where the others are like them', async () => {
+    const options = { positions: { code: [1, 2], name: [4, 40] }, notesAndTotals: 'skip' };
+    const lines = ['AC Antigua and Barbuda', 'AF Afghanistan', 'VC Saint Vincent and the Grenadines'];
+    expect(await rowsOf([...lines, 'Source: our office'], options)).toHaveLength(3);
+    expect(await rowsOf(['A1 one        ', 'AB one and two', 'A3 three      '], options)).toHaveLength(3);
+  });
+
   test('a note is not cut into a record', async () => {
     expect((await refusal([...packed, 'Source: our office'], { positions })).code).toBe('INVALID_FOOTER');
   });

@@ -241,3 +241,11 @@ test('the key shows which row is the header', async () => {
   const source = fileOf('Customers\nid;name\n1;Ann\n');
   expect(Object.keys((await inferTable(source, { key: ['id'] })).columns)).toEqual(['id', 'name']);
 });
+
+test('the pattern that a note proposes for two-digit years has the separator of the values', async () => {
+  const messages = [];
+  await inferTable(csv(Buffer.from('id,day\n1,22.02.18\n')), {
+    onNote: ({ message }) => messages.push(message),
+  });
+  expect(messages.join()).toContain('DD.MM.YY');
+});

@@ -1,20 +1,14 @@
 import { InvalidArgumentError } from 'commander';
+import type { SourceFlags } from '../commands/load/load-source.js';
 import { assignment, assignments, list, splitList, wholeNumber } from '../flag-values.js';
 import { ColumnFormatOption } from './column-format-option.js';
 import type { RedCommand } from './red-command.js';
 
-const inputFormats = [
-  'csv',
-  'fixed-width',
-  'text',
-  'json',
-  'jsonl',
-  'parquet',
-  'xlsx',
-  'xml',
-  'zip',
-  'debezium',
-];
+/** Written out, so that help loads no reader. The type keeps the list complete. */
+const inputFormats = Object.keys({
+  ...{ csv: 0, 'fixed-width': 0, text: 0, json: 0, jsonl: 0, parquet: 0, xlsx: 0, xml: 0 },
+  ...{ geojson: 0, rss: 0, atom: 0, zip: 0, debezium: 0 },
+} satisfies Record<NonNullable<SourceFlags['inputFormat']>, 0>);
 
 /** Reads `id=1-11,flag=12`. */
 function positions(text: string, earlier: Readonly<Record<string, number[]>> = {}): Record<string, number[]> {
@@ -82,6 +76,5 @@ export function readsFile(command: RedCommand): RedCommand {
       'for events without a schema, such as paid=Timestamp',
       assignments,
     )
-    .option('--placeholder <text>', "the connector's placeholder for unavailable values")
-    .option('--cut-nanoseconds', 'cut times to the microseconds that a timestamp column takes');
+    .option('--placeholder <text>', "the connector's placeholder for unavailable values");
 }

@@ -10,8 +10,6 @@ export interface DebeziumOptions extends Omit<TextFileOptions, 'dateFormat' | 'd
   readonly encodings?: Readonly<Record<string, string>> | undefined;
   /** The connector's `unavailable.value.placeholder`. `__debezium_unavailable_value` unless set. */
   readonly placeholder?: string | undefined;
-  /** Cuts a time that is finer than a microsecond, so that a `timestamp` column outside the key takes it. */
-  readonly cutNanoseconds?: boolean | undefined;
 }
 
 export type CheckedOptions = DebeziumOptions & { readonly maxDecompressedBytes: number };
@@ -29,6 +27,5 @@ export const debeziumOptionsSchema: z.ZodType<CheckedOptions> = z
     placeholder: name
       .regex(/^(?!hex:)|^hex:(?:[\da-f]{2})+$/i, 'expected pairs of digits after hex:')
       .optional(),
-    cutNanoseconds: z.boolean().optional(),
   })
   .omit({ dateFormat: true, decimalMark: true, nullMarker: true });

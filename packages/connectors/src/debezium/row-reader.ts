@@ -22,7 +22,7 @@ export class RowReader {
   readonly #columns = new Map<string, Column | undefined>();
 
   constructor(
-    private readonly options: DebeziumOptions,
+    options: DebeziumOptions,
     private readonly load: ChangeLogLoad | undefined,
   ) {
     this.#isPlaceholder = placeholderTest(options.placeholder);
@@ -91,17 +91,11 @@ export class RowReader {
     return isFilled(value) && !this.#isPlaceholder(value) ? value : undefined;
   }
 
-  /** Times in a key are never cut, because two keys could become one. */
+  /** A declared `precision` must not cut the times in a key, because two keys could become one. */
   #fitted(field: string, value: unknown): unknown {
     if (typeof value !== 'string' || this.#columnFor(field)?.type !== 'timestamp') return value;
-    if (!finerThanMicrosecond.test(value)) return value;
-    if (this.#isInKey(field))
-      return errorValue(value, 'is finer than a microsecond; use a text column in the key');
-    if (this.options.cutNanoseconds) return value.replace(finerThanMicrosecond, '');
-    return errorValue(
-      value,
-      'is finer than a microsecond; pass cutNanoseconds, which is --cut-nanoseconds in `red load`, or use a text column',
-    );
+    if (!this.#isInKey(field) || !finerThanMicrosecond.test(value)) return value;
+    return errorValue(value, 'is finer than a microsecond; use a text column in the key');
   }
 
   #columnFor(field: string): Column | undefined {

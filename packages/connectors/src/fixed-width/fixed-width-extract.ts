@@ -39,8 +39,9 @@ export async function fixedWidthExtract(
     fields.finder = () => alignedFinder(columns, nullMarker);
 
     // Cut into columns, a note would not look like one.
+    const isUnlikeRecords = columns.kind === 'spans' ? proseTest(layout) : undefined;
     const cellsOf = (record: string): unknown[] =>
-      isProse(record) && (columns.kind === 'spans' || !cutLine(record, columns))
+      isProse(record) && (isUnlikeRecords?.(record) || !cutLine(record, columns))
         ? header.map((_, column) => (column === 0 ? record : null))
         : fields(record);
 
@@ -69,6 +70,16 @@ export async function fixedWidthExtract(
     await content.close();
     throw error;
   }
+}
+
+/** Declared positions cut any line. So a line of words is a note only if the records are not such lines too. */
+function proseTest({ rows }: Layout): (line: string) => boolean {
+  const texts = rows.map(({ text }) => text);
+  const lengths = new Set(texts.filter((text) => !isProse(text)).map(({ length }) => length));
+  const aboveFooter = texts.slice(0, texts.findLastIndex((text) => !isProse(text)) + 1);
+  const isUsual = isProse(texts[0] ?? '') || aboveFooter.filter(isProse).length > 1;
+  return (line) =>
+    /^\W{0,2}\p{L}+: /u.test(line) || !(isUsual || (lengths.size === 1 && lengths.has(line.length)));
 }
 
 /** A line that does not fit gives its words, and never as many as the header has. So a load rejects it. */

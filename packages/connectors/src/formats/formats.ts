@@ -26,7 +26,7 @@ export type FormatOptions = CsvOptions &
   XmlOptions;
 
 export type FormatName =
-  'csv' | 'fixed-width' | 'text' | 'json' | 'geojson' | 'jsonl' | 'parquet' | 'xlsx' | 'xml';
+  'csv' | 'fixed-width' | 'text' | 'json' | 'jsonl' | 'parquet' | 'xlsx' | 'xml' | 'geojson' | 'rss' | 'atom';
 
 export interface Format {
   readonly name: FormatName;
@@ -36,6 +36,11 @@ export interface Format {
   readonly schemas: readonly { readonly shape: object }[];
   /** Set if it has one record a line. A file of any other format fails to load if it is cut off. */
   readonly hasLines?: true;
+}
+
+/** For a format whose standard says where its records are. */
+function atPath(read: Format['read'], path: string): Format['read'] {
+  return (input, options) => read(input, { ...options, path: options?.path ?? path });
 }
 
 /** The formats that hold records. A zip archive can hold any of them. */
@@ -63,12 +68,6 @@ export const formats: readonly Format[] = [
   },
   { name: 'json', endings: ['json'], read: json, schemas: [jsonOptionsSchema] },
   {
-    name: 'geojson',
-    endings: ['geojson'],
-    read: (input, options) => json(input, { ...options, path: options?.path ?? 'features' }),
-    schemas: [jsonOptionsSchema],
-  },
-  {
     name: 'jsonl',
     endings: ['jsonl', 'ndjson'],
     read: jsonLines,
@@ -77,7 +76,10 @@ export const formats: readonly Format[] = [
   },
   { name: 'parquet', endings: ['parquet'], read: parquet, schemas: [parquetOptionsSchema] },
   { name: 'xlsx', endings: ['xlsx', 'xlsm'], read: xlsx, schemas: [xlsxOptionsSchema] },
-  { name: 'xml', endings: ['xml', 'rss', 'atom'], read: xml, schemas: [xmlOptionsSchema] },
+  { name: 'xml', endings: ['xml'], read: xml, schemas: [xmlOptionsSchema] },
+  { name: 'geojson', endings: ['geojson'], read: atPath(json, 'features'), schemas: [jsonOptionsSchema] },
+  { name: 'rss', endings: ['rss'], read: atPath(xml, 'item'), schemas: [xmlOptionsSchema] },
+  { name: 'atom', endings: ['atom'], read: atPath(xml, 'feed/entry'), schemas: [xmlOptionsSchema] },
 ];
 
 /** In lower case, and without a `.gz` after it. */

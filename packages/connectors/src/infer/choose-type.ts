@@ -113,10 +113,10 @@ function chooseNumber(column: ColumnProfile): TypeChoice {
 }
 
 function chooseTime(column: ColumnProfile): TypeChoice {
-  const { name, dateOrder } = column;
+  const { name, dateOrder, dateSeparator = '/' } = column;
   if (column.count('unclear date') > 0) {
     return asText(
-      advise`its years have two digits. Declare its pattern and its earliest year, such as ${declare(name, 'dateFormat', 'DD/MM/YY')} ${declare(name, 'firstYear', 1950)}`,
+      advise`its years have two digits. Declare its pattern and its earliest year, such as ${declare(name, 'dateFormat', ['DD', 'MM', 'YY'].join(dateSeparator))} ${declare(name, 'firstYear', 1950)}`,
     );
   }
   if (dateOrder === 'mixed')

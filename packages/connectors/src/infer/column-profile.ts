@@ -46,6 +46,8 @@ export class ColumnProfile {
   /** The count of its numbers such as `2,5`, and whether their source is known to have decimal commas. */
   readonly commas: { count: number; isExpected: boolean } = { count: 0, isExpected: false };
   dateOrder: DateOrder | undefined;
+  /** The sign between the parts of its first date with a two-digit year. */
+  dateSeparator: string | undefined;
   /** The range of the number of characters of its whole numbers. */
   readonly digits: { min: number; max: number } = { min: Number.POSITIVE_INFINITY, max: 0 };
   /** All its whole numbers could be dates such as 20260301. */
@@ -137,6 +139,7 @@ export class ColumnProfile {
         (decimalMark) => typeof readValue('numeric', bare, { decimalMark }) === 'string',
       );
     }
+    if (kind === 'unclear date') this.dateSeparator ??= /[./-]/.exec(text)?.[0];
     if (kind === 'marker' && this.markers.size < 10) this.markers.add(text);
     if (kind === 'date' || kind === 'timestamp') this.dateOrder = withHint(this.dateOrder, hint);
     if (kind === 'timestamp' && !valueFormat.timeZone && !offset.test(text)) this.hasLocalTimes = true;

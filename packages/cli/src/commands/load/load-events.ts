@@ -8,13 +8,12 @@ export interface EventFlags {
   readonly sourceTable?: readonly string[];
   readonly encodings?: readonly Assignment[];
   readonly placeholder?: string;
-  readonly cutNanoseconds?: boolean;
 }
 
 export function openEvents(
   input: FileInput,
   fileOptions: object,
-  { sourceTable, encodings, placeholder, cutNanoseconds }: EventFlags,
+  { sourceTable, encodings, placeholder }: EventFlags,
 ): FileSource {
   // In object mode, each chunk would count as one event.
   const content = input instanceof Readable ? Readable.from(input, { objectMode: false }) : input;
@@ -23,13 +22,10 @@ export function openEvents(
     table: sourceTable,
     encodings: encodings && Object.fromEntries(encodings),
     placeholder,
-    cutNanoseconds,
   });
 }
 
-export function refuseEventFlags({ sourceTable, encodings, placeholder, cutNanoseconds }: EventFlags): void {
-  if ((sourceTable ?? encodings ?? placeholder ?? cutNanoseconds) === undefined) return;
-  throw usageError(
-    '--source-table, --encodings, --placeholder and --cut-nanoseconds need --input-format debezium.',
-  );
+export function refuseEventFlags({ sourceTable, encodings, placeholder }: EventFlags): void {
+  if ((sourceTable ?? encodings ?? placeholder) === undefined) return;
+  throw usageError('--source-table, --encodings and --placeholder need --input-format debezium.');
 }

@@ -7,13 +7,14 @@ import type { Assignment } from '../../flag-values.js';
 import { loadListing } from '../../output/describe-runs.js';
 import { describeNames } from '../../output/describe-values.js';
 import { loadProgressBar } from '../../output/progress-bar.js';
-import { flagOf, shellWord } from '../../output/remedy-wording.js';
+import { shellWord } from '../../output/remedy-wording.js';
 import { confirm } from '../../session/confirm.js';
 import { usageError } from '../../session/explain-error.js';
 import { tableNotFound } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
 import { childLoads } from './child-loads.js';
 import { deliveriesIn, folderFiles } from './deliveries.js';
+import { checkFormatsAgree } from './kept-formats.js';
 import { adjustedTable, checkFlagsAgree } from './known-table.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { newTable, proposedKeyFlag, sayNotes } from './new-table.js';
@@ -43,6 +44,7 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   const existing = await session.ifExisting(session.openToChange());
   const { known, tables } = await findTables(session, existing, flags);
   if (!known && !flags.key && !flags.infer) throw await keyNeeded(session, flags, given, tables);
+  if (known) checkFormatsAgree(known, flags);
   if (known && flags.infer) sayIfUntyped(session, known);
   if ('path' in input && input.isFolder) return loadFolder(session, flags, input.path, known, tables);
 
@@ -130,12 +132,9 @@ async function makeTable(
       ['LOOKS_PERSONAL', `\`red alter ${name} --personal\` can mark a column`],
     ].flatMap(([code, advice]) => (notes.some((note) => note.code === code) ? advice : []));
     if (!flags.dryRun && later.length > 0) session.output.say(`After this load, ${later.join(', and ')}.`);
-    const ofFile = (['nullMarker', 'decimalMark', 'dateFormat'] as const).filter(
-      (name) => flags[name] !== undefined,
-    );
-    if (ofFile.length > 0)
+    if (flags.nullMarker !== undefined && table.columns.some(({ type }) => type === 'text'))
       session.output.say(
-        `Note: Later loads need ${ofFile.map(flagOf).join(' and ')} again. The table keeps only --column-format.`,
+        'Note: Text columns do not keep --null-marker. Pass it again if later files have it there.',
       );
   } else if (!flags.type && session.io.stderr.isTTY) {
     session.output.say(

@@ -9,9 +9,10 @@ import { shellWord } from '../../output/remedy-wording.js';
 import { usageError } from '../../session/explain-error.js';
 import { columnNamed, findColumn } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
+import { type FormatFlags, withFileFormats } from './kept-formats.js';
 import { settingsOf, type TableFlags, withType } from './table-flags.js';
 
-type NewTableFlags = TableFlags & { readonly timeZone?: string | undefined };
+type NewTableFlags = TableFlags & FormatFlags & { readonly timeZone?: string | undefined };
 
 export interface NewTable {
   readonly table: Table;
@@ -37,7 +38,7 @@ export async function newTable(
   if (lacking !== undefined)
     throw usageError(`The file has nothing named ${JSON.stringify(lacking)}. Check --from.`);
   const declared = settings.reduce((table, { apply }) => apply(table), proposed);
-  const typed = withParentTypes(declared, flags, known);
+  const typed = withFileFormats(withParentTypes(declared, flags, known), flags);
   // Later loads must read times in the same zone, also if they do not repeat the flag.
   const hasTimes =
     typed.businessTime === 'timestamp' || typed.columns.some(({ type }) => type === 'timestamp');
