@@ -189,6 +189,7 @@ describe('a value does not fit', () => {
     ['bigint', 'integer', ['3000000000'], '32 bits'],
     ['timestamp', 'date', ['2020-03-01T10:00:00Z'], 'time of day'],
     ['text', 'date', ['03/04/2020'], 'run 1, line 1'],
+    ['text', 'date', ['03.04.2020', '03.25.2020'], 'the day or the month first'],
     ['text', 'numeric', ['1.234', '1,5'], 'thousands separator'],
     ['text', { type: 'integer', required: true }, [' '], 'is empty'],
   ])('from %s to %j: %j', async (from, to, values, reason) => {

@@ -1,4 +1,12 @@
-import { codecs, decodeField, encodeField, nullField, type ValueFormat } from '@red/core/internal';
+import type { ValueType } from '@red/core';
+import {
+  codecs,
+  decodeField,
+  encodeField,
+  nullField,
+  orderHintOf,
+  type ValueFormat,
+} from '@red/core/internal';
 import { convertExactly, convertValue, isNumberType } from '../../model/table/convert-value.js';
 import { reshapeRow } from '../../model/table/reshape-row.js';
 import type { RetypedColumn } from '../../model/table/retyped-columns.js';
@@ -26,10 +34,13 @@ export interface ConvertedKey {
   readonly origin: Origin | undefined;
 }
 
-/** What the numbers of one column show, among those whose source had no known decimal mark. */
-interface MarkHints {
-  hasComma: boolean;
-  /** Numbers such as `1.234`. */
+/**
+ * Where a source declared no format, `1.234` is read as a fraction and `03.04.2026` with the day first. A value such as
+ * `1,5` or `03.25.2026` in the same column calls that into question.
+ */
+interface Doubts {
+  isInQuestion: boolean;
+  /** The number of values that were read in the usual way. */
   open: number;
   firstOpen?: Origin;
 }
@@ -44,7 +55,7 @@ export class HistoryConverter {
   readonly #before: RowLayout;
   readonly #after: RowLayout;
   readonly #keyColumn: RetypedColumn | undefined;
-  readonly #hints: MarkHints[];
+  readonly #doubts: Doubts[];
   readonly #keepsShape: boolean;
   /** True if different texts can be one value, so that versions can become equal although no text changes. */
   readonly #comparesByValue: boolean;
@@ -59,7 +70,7 @@ export class HistoryConverter {
     this.#before = new RowLayout(previous);
     this.#after = new RowLayout(next);
     this.#keyColumn = columns.find(({ inKey }) => inKey);
-    this.#hints = columns.map(() => ({ hasComma: false, open: 0 }));
+    this.#doubts = columns.map(() => ({ isInQuestion: false, open: 0 }));
     this.#comparesByValue = columns.some(({ to }) => codecs[to].identity);
     this.#keepsShape =
       previous.columns.length === next.columns.length &&
@@ -108,12 +119,14 @@ export class HistoryConverter {
     };
   }
 
-  /** Call it after the last key. Beside `1,5`, the number `1.234` may be a whole one. */
+  /** Call it after the last key. */
   finish(): void {
-    for (const [index, { hasComma, open, firstOpen }] of this.#hints.entries()) {
-      const reason = 'could have a decimal mark or a thousands separator';
-      if (hasComma && open > 0)
-        this.unfit.add(this.retyping.columns[index] as RetypedColumn, reason, firstOpen, open);
+    for (const [index, { isInQuestion, open, firstOpen }] of this.#doubts.entries()) {
+      const column = this.retyping.columns[index] as RetypedColumn;
+      const reason = isNumberType(column.to)
+        ? 'could have a decimal mark or a thousands separator'
+        : 'could have the day or the month first';
+      if (isInQuestion && open > 0) this.unfit.add(column, reason, firstOpen, open);
     }
   }
 
@@ -151,16 +164,14 @@ export class HistoryConverter {
         : nullField;
     if (this.watched.has(retyped) && convertExactly(stored, retyped, valueFormat) === undefined)
       this.inexact.add(retyped);
-    if (from === 'text' && valueFormat.decimalMark === undefined && isNumberType(to))
-      this.#noteMark(this.#hints[index] as MarkHints, stored, origin);
+    const doubt = from === 'text' ? doubtIn(stored, to, valueFormat) : undefined;
+    const doubts = this.#doubts[index] as Doubts;
+    if (doubt === 'questions') doubts.isInQuestion = true;
+    if (doubt === 'open') {
+      doubts.open++;
+      doubts.firstOpen ??= origin;
+    }
     return encodeField(value);
-  }
-
-  #noteMark(hints: MarkHints, text: string, origin: Origin): void {
-    if (text.lastIndexOf(',') > text.lastIndexOf('.') && /,(?!\d{3}(?!\d))/.test(text)) hints.hasComma = true;
-    if (!oneGroup.test(text)) return;
-    hints.open++;
-    hints.firstOpen ??= origin;
   }
 
   #count(retyped: RetypedColumn, field: string, reason: string, origin: Origin): string {
@@ -168,6 +179,16 @@ export class HistoryConverter {
       this.unfit.add(retyped, reason, origin);
     return field;
   }
+}
+
+function doubtIn(text: string, type: ValueType, format: ValueFormat): 'open' | 'questions' | undefined {
+  if (isNumberType(type) && format.decimalMark === undefined) {
+    if (text.lastIndexOf(',') > text.lastIndexOf('.') && /,(?!\d{3}(?!\d))/.test(text)) return 'questions';
+    return oneGroup.test(text) ? 'open' : undefined;
+  }
+  if ((type !== 'date' && type !== 'timestamp') || /^[DM]/i.test(format.dateFormat ?? '')) return undefined;
+  const hint = orderHintOf(text);
+  return hint === 'month' ? 'questions' : hint === 'dots' ? 'open' : undefined;
 }
 
 function timesOf(versions: readonly Version[]): string {
