@@ -22,6 +22,8 @@ const months = 'january february march april may june july august september octo
   ' ',
 );
 
+const weekdays = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ');
+
 /** An ISO date that exists in every year. The 29th of February is checked by the slower code. */
 export const plainDatePattern =
   '(?!0000)\\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
@@ -56,6 +58,16 @@ export function parseDay(text: string, valueFormat: ValueFormat): string | Parse
     return hasOptions(valueFormat, 'dateFormat') ? unclearOrderInFile : date;
   }
 
+  const weekday = /^([a-z]{3,9}),? /i.exec(text);
+  const dayOfWeek = weekdays.findIndex(
+    (name) => weekday && name.startsWith(String(weekday[1]).toLowerCase()),
+  );
+  const date = namedDay(dayOfWeek < 0 ? text : text.slice(weekday?.[0].length));
+  const isOtherDay = dayOfWeek >= 0 && typeof date === 'string' && new Date(date).getUTCDay() !== dayOfWeek;
+  return isOtherDay ? invalid('names a day of the week that its date does not have') : date;
+}
+
+function namedDay(text: string): string | ParseError {
   const named =
     /^(?<day>\d\d?)(?:\.|st|nd|rd|th)?[- ](?<month>[a-z]{3,9})\.?,?[- ](?<year>\d{4}|\d\d)$/i.exec(text) ??
     /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})$/i.exec(text);
