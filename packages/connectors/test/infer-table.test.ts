@@ -237,6 +237,22 @@ test('asText keeps all but nested values as text', async () => {
   expect(columns).toEqual({ id: 'text', since: 'text', tags: 'json' });
 });
 
+test('an object with personal details in it is pointed out', async () => {
+  const { notes } = await proposal([
+    { id: 1, buyer: { phone: '555' }, to: [{ at: 'a@example.com' }], product: { name: 'Tea' } },
+  ]);
+  expect(notes.find(({ code }) => code === 'LOOKS_PERSONAL').columns).toEqual(['buyer', 'to']);
+});
+
+test('a header alone shows no key', async () => {
+  await expect(proposal(fileOf('a,b\n'))).rejects.toThrow('no records that could show a key');
+});
+
+test('where one column needs a decimal mark, the others get theirs', async () => {
+  const { columns } = await proposal(fileOf('id,a,b,c\n1,2,"1.234,5",2.5\n2,5.,"1.234,5","1,234"\n'));
+  expect([columns.a, columns.b, columns.c].map(({ format }) => format.decimalMark)).toEqual(['.', ',', '.']);
+});
+
 test('the key shows which row is the header', async () => {
   const source = fileOf('Customers\nid;name\n1;Ann\n');
   expect(Object.keys((await inferTable(source, { key: ['id'] })).columns)).toEqual(['id', 'name']);

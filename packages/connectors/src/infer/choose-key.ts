@@ -15,6 +15,8 @@ export function noSuchColumn(name: string): RedError {
 
 /** The columns that the caller names, or else the best key that all records bear out. */
 export function chooseKey(profile: SourceProfile, given: readonly string[] | undefined): ColumnProfile[] {
+  if (!given && profile.records === 0 && !profile.isChangeLog)
+    throw cannotInfer('the source has no records that could show a key', advise`Set ${remedy.option('key')}`);
   const key =
     given?.map((name) => {
       const position = profile.find(name);

@@ -8,6 +8,7 @@ import {
   withColumnFormat,
   withHint,
 } from '@red/core/internal';
+import { hintsOfName } from './name-hints.js';
 import { isBlank, kindOf, type ValueKind } from './value-kind.js';
 
 /** How many values of a column are of one kind, and the number of the first record that has one. */
@@ -22,6 +23,17 @@ const email = /^[^\s@]{1,64}@[^\s@.]+(?:\.[^\s@.]+)+$/;
 const offset = /(?:Z|UTC|GMT|:\d\d(?:[.,]\d+)? ?[+-]\d\d(?::?\d\d)?)$/i;
 /** With more words than this, and a tenth of its values, a column is plainly text, and its values are not parsed. */
 const maxStrayTexts = 1000;
+const maxNestedValues = 200;
+
+/** The property `name` does not count, because products and places have one too. */
+function isPersonalInside(value: unknown, depth: number = 0): boolean {
+  if (typeof value === 'string') return value.length < 255 && email.test(value);
+  if (typeof value !== 'object' || value === null || depth > 5 || ArrayBuffer.isView(value)) return false;
+  if (Array.isArray(value)) return value.slice(0, 5).some((item) => isPersonalInside(item, depth + 1));
+  return Object.entries(value).some(
+    ([name, part]) => (name !== 'name' && hintsOfName(name).isPersonal) || isPersonalInside(part, depth + 1),
+  );
+}
 
 export function patternOf(order: DateOrder | undefined): string {
   return order === 'month' ? 'MM/DD/YYYY' : 'DD/MM/YYYY';
@@ -54,6 +66,8 @@ export class ColumnProfile {
   hasOnlyCompactDates: boolean = true;
   hasLocalTimes: boolean = false;
   emails: number = 0;
+  /** One of its first objects or lists has an email, or a property whose name looks personal. */
+  hasPersonalPart: boolean = false;
   /** A number such as `1.234`. It becomes unclear if the source shows a decimal comma later. */
   #inDoubt: { readonly given: string; readonly record: number } | undefined;
   #formats: { readonly source: ValueFormat; readonly own: ValueFormat } | undefined;
@@ -113,6 +127,8 @@ export class ColumnProfile {
   }
 
   #observe(given: unknown, valueFormat: ValueFormat, record: number): ValueKind {
+    if (typeof given === 'object' && this.filled <= maxNestedValues)
+      this.hasPersonalPart ||= isPersonalInside(given);
     if (typeof given !== 'string') return this.#measure(given, valueFormat);
     if (given.length < 255 && given.includes('@') && email.test(given.trim())) this.emails++;
     const texts = this.count('text');

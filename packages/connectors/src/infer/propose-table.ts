@@ -33,11 +33,12 @@ export async function proposeTable(
     throw cannotInfer('the source has no columns', 'Check that it is not empty');
   const key = chooseKey(source, options.key);
 
-  const columns = source.columns.map((profile): ProposedColumn => {
+  const typed = source.columns.map((profile): ProposedColumn => {
     const inKey = key.includes(profile);
     const nullable = inKey && key.length > 1 && !asText && profile.filled < source.records;
     return { ...typeOf(profile, inKey, asText), profile, inKey, nullable };
   });
+  const columns = typed.some(({ format }) => format?.decimalMark) ? typed.map(withDecimalMark) : typed;
   const names = new Map(source.columns.map((each, index) => [each, usableColumnName(each.name, index + 1)]));
   const entries = columns.map(({ profile, type, format, inKey, nullable }) => {
     const own = names.get(profile) as string;
@@ -77,6 +78,15 @@ function typeOf(profile: ColumnProfile, inKey: boolean, asText: boolean): TypeCh
   // A declared format, such as a date's pattern, asks for a type.
   const staysText = asText && choice.type !== 'json' && !(format && typeOfFormat(format));
   return staysText || (inKey && choice.type === 'double') ? { type: 'text', format } : choice;
+}
+
+/** A load settles the mark without the columns that declare one, so it might then misread the others. */
+function withDecimalMark(column: ProposedColumn): ProposedColumn {
+  const { type, format, profile } = column;
+  const [decimalMark, otherMark] = profile.decimalMarks;
+  const isSettled =
+    decimalMark && !otherMark && !profile.declared && (type === 'numeric' || type === 'double');
+  return isSettled ? { ...column, format: { decimalMark, ...format } } : column;
 }
 
 /** `customers_2026-03-01.csv.gz` gives `customers`: the date and the endings differ between deliveries. */

@@ -100,5 +100,7 @@ function* columnNotes(column: ProposedColumn): Generator<InferenceNote> {
 
 function looksPersonal({ profile, type }: ProposedColumn): boolean {
   if (type === 'boolean') return false;
-  return hintsOfName(profile.name).isPersonal || profile.emails > profile.filled / 2;
+  return (
+    hintsOfName(profile.name).isPersonal || profile.hasPersonalPart || profile.emails > profile.filled / 2
+  );
 }
