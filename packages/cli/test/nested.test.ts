@@ -15,6 +15,18 @@ test('red load feeds a child table from a list', async () => {
   expect(await load('line:place')).toMatch(/its lists into line for .*: 2 added/);
 });
 
+test('a new table has no column for a list that feeds a child table', async () => {
+  const database = inMemory();
+  const columns = { of: { type: 'text', references: 'purchase' }, sku: 'text' };
+  await applyTable(database, defineTable({ name: 'line', key: ['of', 'sku'], columns }));
+  const { done, json } = shell({ 'a.json': '[{"id":"P","lines":[{"sku":"x"}]}]' }, { database });
+  await done('load a.json --table purchase --infer --child lines=line');
+  expect([await json('show purchase'), await json('show line')]).toEqual([
+    [{ id: 'P' }],
+    [{ of: 'P', sku: 'x' }],
+  ]);
+});
+
 test('red retype says what does not fit, and which flag helps', async () => {
   const { red } = shell({ 'a.csv': 'id,code,born\n1,007,03/04/2001\n' });
   await red('load a.csv --table t --key id');

@@ -101,7 +101,7 @@ describe('red load', () => {
   test('says where a new column is marked personal', async () => {
     const { red } = await loaded();
     expect((await red('load b.csv --table item --unknown-columns add --personal email')).stderr).toContain(
-      'Change it in red.config.ts',
+      'mark it with `red alter`',
     );
   });
 });

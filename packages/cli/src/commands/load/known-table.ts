@@ -4,11 +4,24 @@ import { defaultDomain } from '@red/core/internal';
 import { describeNames } from '../../output/describe-values.js';
 import { shellWord } from '../../output/remedy-wording.js';
 import { usageError } from '../../session/explain-error.js';
-import { findColumn } from '../../session/find-table.js';
+import { columnNamed, findColumn } from '../../session/find-table.js';
 import { settingsOf, type TableFlags } from './table-flags.js';
 
 /** The flags that defined a table may be repeated, so that the same command works every day. They cannot change it. */
-export function checkFlagsAgree(table: Table, flags: TableFlags, isConfigured: boolean): void {
+export function checkFlagsAgree(
+  table: Table,
+  flags: TableFlags & { readonly unknownColumns?: string | undefined },
+  isConfigured: boolean,
+): void {
+  const toAdd = [...(flags.personal ?? []), ...(flags.sensitive ?? [])].find(
+    (name) => columnNamed(table, name) === undefined,
+  );
+  if (toAdd !== undefined && flags.unknownColumns === 'add') {
+    throw usageError(
+      `Table "${table.name}" has no column ${JSON.stringify(toAdd)} yet. A column that --unknown-columns add brings is protected from the start. ` +
+        'Load it without marking it, and then mark it with `red alter`.',
+    );
+  }
   const key = flags.key?.map((name) => findColumn(table, name));
   if (key && !isDeepStrictEqual(key.toSorted(), table.key.toSorted())) {
     throw usageError(

@@ -2,7 +2,7 @@ import type { InferenceNote } from '@red/connectors';
 import { type Proposal, proposeTable } from '@red/connectors/internal';
 import { defineTable, RedError, reword, type Source, type Table } from '@red/core';
 import type { Advice } from '@red/core/internal';
-import { joinList } from '../../flag-values.js';
+import { type Assignment, joinList } from '../../flag-values.js';
 import { definitionOf } from '../../output/definition-of.js';
 import { countOf } from '../../output/describe-values.js';
 import { shellWord } from '../../output/remedy-wording.js';
@@ -12,7 +12,11 @@ import type { Session } from '../../session/session.js';
 import { type FormatFlags, withFileFormats } from './kept-formats.js';
 import { settingsOf, type TableFlags, withType } from './table-flags.js';
 
-type NewTableFlags = TableFlags & FormatFlags & { readonly timeZone?: string | undefined };
+type NewTableFlags = TableFlags &
+  FormatFlags & {
+    readonly timeZone?: string | undefined;
+    readonly child?: readonly Assignment[];
+  };
 
 export interface NewTable {
   readonly table: Table;
@@ -86,15 +90,16 @@ function propose(
   });
 }
 
-/** The fields that only mark a deletion or give a row's period are no columns. */
-function withoutLoadFields(table: Table, { deleted, validity = [] }: NewTableFlags): Table {
+/** The fields that only mark a deletion, give a row's period or feed a child table are no columns. */
+function withoutLoadFields(table: Table, { deleted, validity = [], child = [] }: NewTableFlags): Table {
   const fields = [...(deleted?.slice(0, 1) ?? []), ...validity].map((name) => findColumn(table, name));
   const inKey = fields.find((name) => table.key.includes(name));
   if (inKey !== undefined)
     throw usageError(
       `${JSON.stringify(inKey)} says when a row holds, so it cannot be in the key. Take it out of --key.`,
     );
-  return { ...table, columns: table.columns.filter(({ name }) => !fields.includes(name)) };
+  const leftOut = [...fields, ...child.map(([list]) => columnNamed(table, list))];
+  return { ...table, columns: table.columns.filter(({ name }) => !leftOut.includes(name)) };
 }
 
 function hasGivenType(table: Table, name: string, { type = [] }: NewTableFlags): boolean {
