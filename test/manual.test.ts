@@ -74,9 +74,12 @@ test('the index leads to every page', () => {
   expect(manualPages.filter((page) => !linked.includes(page))).toEqual(['docs/README.md']);
 });
 
-test('the architecture names only files that exist', () => {
-  const missing = matches(text('docs/contributing/architecture.md'), /`([\w/.-]+\.ts)`/g).filter(
-    (name) => ![...sourceFiles, ...testFiles].some((path) => `/${path}`.endsWith(`/${name}`)),
+test('the pages for contributors name only files that exist', () => {
+  const pages = manualPages.filter((page) => page.startsWith('docs/contributing/'));
+  const missing = matches(pages.map(text).join('\n'), /`([\w/.-]+\.ts)`/g).filter(
+    (name) =>
+      !existsSync(join(root, name)) &&
+      ![...sourceFiles, ...testFiles].some((path) => `/${path}`.endsWith(`/${name}`)),
   );
   expect(missing).toEqual([]);
 });

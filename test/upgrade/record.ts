@@ -9,7 +9,7 @@ import { postgresBinaries, startLocalPostgres } from '../support/local-postgres.
 import { runRelease } from './run-release.js';
 import { roles } from './story.js';
 
-// Makes one of the fixtures from a release: see "Testing upgrades" in docs/reference/stored-format.md.
+// Makes one of the fixtures from a release: see "Testing upgrades" in docs/contributing/testing.md.
 
 const [release, kind] = process.argv.slice(2);
 if (!['empty', 'server', 'citus'].includes(kind))
