@@ -24,8 +24,8 @@ import {
   manyRows,
   timelineOf,
 } from '../../packages/historisation/test/support/deliveries.js';
-import { onCitus } from '../support/adapters.js';
-import { locally, runOn } from '../support/citus-database.js';
+import { citusUrl, onCitus, uniquePrefix } from '../support/adapters.js';
+import { createCitusDatabase, locally, runOn } from '../support/citus-database.js';
 import { openCluster } from './cluster.js';
 
 const undistributed = (table) => ({ ...table, distributed: false });
@@ -254,5 +254,25 @@ onCitus('a mart', (open) => {
       code: 'INVALID_DEFINITION',
       message: expect.stringContaining('Citus cannot run it'),
     });
+  });
+});
+
+onCitus('a table with one shard', () => {
+  test('gives its changes in SQL', async () => {
+    const { url, drop } = await createCitusDatabase(citusUrl, uniquePrefix(), 1);
+    onTestFinished(drop);
+    const db = await connect(url);
+    onTestFinished(() => db.close());
+    const table = defineTable({
+      name: 'one',
+      key: ['id'],
+      columns: { id: 'text', status: 'text' },
+      distributed: true,
+    });
+    await historise(db, table, [{ id: 'A', status: 'open' }], { businessDate: '2026-03-01' });
+    await historise(db, table, [{ id: 'A', status: 'done' }], { businessDate: '2026-03-02' });
+    expect(
+      await runOn(url, `select old_value, new_value, run from psb.one_changes('2026-03-01', '2026-03-02')`),
+    ).toEqual([{ old_value: 'open', new_value: 'done', run: 2 }]);
   });
 });

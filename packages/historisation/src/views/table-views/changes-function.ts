@@ -14,17 +14,27 @@ const ownColumns = Object.entries({
 }).map(([name, sqlType]) => ({ name, sqlType }));
 
 /** The date and the technical time of a point. The present lies after every run, and before the open end. */
-const pointAt = (date: string, knownAt: string): { date: Fragment; stamp: Fragment } => ({
+const pointAt = (date: string, knownAt: string): Record<'date' | 'knownAt' | 'stamp', Fragment> => ({
   date: raw(date),
+  knownAt: raw(knownAt),
   stamp: raw(`coalesce(${knownAt}, '9999-12-30 00:00:00+00')`),
 });
 const [oldPoint, newPoint] = [pointAt('$1', '$3'), pointAt('$2', '$4')];
 type Point = typeof oldPoint;
 
 /** Holds for every version `v` that has been the row of the point's date, up to the point's technical time. */
-const hasCovered = ({ date, stamp }: Point): Fragment =>
-  sql`(v.bdate_from <= ${date} and v.bdate_to > ${date} and v.tdate_from <= ${stamp})`;
+const hasCovered = ({ date, knownAt }: Point): Fragment =>
+  sql`(v.bdate_from <= ${date} and v.bdate_to > ${date} and (${knownAt} is null or v.tdate_from <= ${knownAt}))`;
 const isRowAt = (point: Point): Fragment => sql`(${hasCovered(point)} and v.tdate_to > ${point.stamp})`;
+
+/** Is true if the version `v` is the row at only one of the points. Most versions fail the first test, which is cheap. */
+function isRowAtOnePoint(): Fragment {
+  const stamps = sql`${oldPoint.stamp}, ${newPoint.stamp}`;
+  const startsOrEndsBetween = sql`v.bdate_from > least($1, $2) or v.bdate_to <= greatest($1, $2)
+    or ${oldPoint.stamp} <> ${newPoint.stamp} and (v.tdate_from > least(${stamps}) or v.tdate_to <= greatest(${stamps}))`;
+  const [isOld, isNew] = [isRowAt(oldPoint), isRowAt(newPoint)];
+  return sql`(${startsOrEndsBetween}) and (${isOld} and not ${isNew} or ${isNew} and not ${isOld})`;
+}
 
 /**
  * `t_changes(old_date, new_date, old_known_at, new_known_at)`: one row for each column of each key that differs between
@@ -72,13 +82,14 @@ function changesBody(shown: ShownTable, key: readonly ShownColumn[]): Fragment {
   const order = raw(shown.readsShards ? 'order by v.tdate_from desc' : '');
   const historyAt = (point: Point): Fragment =>
     sql`array_agg(row(v.*)::${view('_dr')} ${order}) filter (where ${hasCovered(point)})`;
-  const [isOld, isNew] = [isRowAt(oldPoint), isRowAt(newPoint)];
+  // With a single shard Citus would send the whole query to a worker, which does not have the view's row type.
+  const onCoordinator = raw(shown.readsShards ? 'where exists (select 1 from pg_catalog.pg_am)' : '');
   const histories = sql`
     select v.bsk, v.bdomain, ${historyAt(oldPoint)} as olds, ${historyAt(newPoint)} as news
     from (select * from ${view('_dr')} v
           where (${hasCovered(oldPoint)} or ${hasCovered(newPoint)})
-            and v.bsk in (select v.bsk from ${view('_dr')} v where ${isOld} and not ${isNew} or ${isNew} and not ${isOld})
-          order by v.bsk, v.bdomain, v.tdate_from desc offset 0) v
+            and v.bsk in (select v.bsk from ${view('_dr')} v where ${isRowAtOnePoint()})
+          order by v.bsk, v.bdomain, v.tdate_from desc offset 0) v ${onCoordinator}
     group by v.bsk, v.bdomain`;
   return sql`#variable_conflict use_column
     begin
