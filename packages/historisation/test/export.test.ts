@@ -364,6 +364,18 @@ onEveryAdapter('an export', (open) => {
     await expect(importHistory(db, stock, [{ sku: 'tea', units: 1 }])).rejects.toEqual(
       failure('IMPORT_FAILED'),
     );
+    const exported = await rowsOf(path);
+    await expect(
+      importHistory(
+        db,
+        stock,
+        exported.map(({ units, ...rest }) => rest),
+      ),
+    ).rejects.toThrow(/does not have these columns of the table: "units"/);
+    const overlapping = { ...exported[0], sku: 'tea', bdate_from: '2026-04-01', bdate_to: '2026-04-02' };
+    await expect(importHistory(db, stock, [...exported, overlapping])).rejects.toThrow(
+      /two versions of one key/,
+    );
     expect(await read(db, stock, { on: '2026-03-01' })).toEqual([]);
 
     await importHistory(db, stock, file(path));
@@ -375,6 +387,16 @@ onEveryAdapter('an export', (open) => {
     ]);
     expect((await verify(db)).problems).toEqual([]);
   });
+});
+
+test('an import keeps an erased person out', async () => {
+  const [source, db, path] = [inMemory(), inMemory(), pathOf('stock.jsonl')];
+  await stocked(source);
+  await exportTable(source, stock, path, { history: true });
+  await applyTable(db, stock);
+  await erase(db, stock, { sku: 'jam' });
+  await importHistory(db, stock, file(path));
+  expect(await read(db, stock, { on: '2026-03-01' })).toEqual([{ sku: 'tea', units: 1 }]);
 });
 
 test('an import into a table with domains says what is wrong with the file', async () => {

@@ -4,7 +4,7 @@ import { asRole, attribute, knownAt, onlyMarts, where } from './reading-argument
 import type { RedCommand } from './red-command.js';
 
 const since = 'a token, an instant, or run:7';
-const force = ['--force', 'go on although a purge or an erasure came after --since'] as const;
+const force = ['--force', 'go on although the past was rewritten after --since'] as const;
 
 function seconds(text: string): number {
   if (!(Number(text) > 0 && Number(text) <= 86_400))

@@ -29,7 +29,7 @@ export interface TableExportOptions<T extends Table = Table>
   readonly history?: boolean | 'ever' | undefined;
   /** Writes the changes after this `token` of an earlier export, or after this technical time. */
   readonly since?: string | Date | undefined;
-  /** Writes the changes although a purge or an erasure has rewritten the past after `since`. */
+  /** Writes the changes although a purge, an erasure, a dropped column or a retype has rewritten the past after `since`. */
   readonly force?: boolean | undefined;
   /** As in `read`. Unset, the rows are in no order, which is faster. */
   readonly orderBy?: ReadOptions<T>['orderBy'];

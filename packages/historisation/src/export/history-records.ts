@@ -4,6 +4,7 @@ import type { LoadPlan } from '../load/plan/load-plan.js';
 import { timeColumns } from '../model/records/version-query.js';
 import { columnsByName } from '../model/table/column-names.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
+import type { CoveredTime } from './covered-time.js';
 import { guardColumn } from './text-writers.js';
 
 // An exported version becomes the records of an ordinary delta. A table with its own validity takes it as it is. Any
@@ -78,8 +79,12 @@ function namesInDomain(
   });
 }
 
-/** Gives the function that turns an exported version of this domain into records. */
-export function recordMaker(table: Table, domain: string): (version: Fields) => Fields[] {
+/** Gives the function that turns an exported version of this domain into records, and adds it to `covered`. */
+export function recordMaker(
+  table: Table,
+  domain: string,
+  covered: CoveredTime,
+): (version: Fields) => Fields[] {
   const time = new BusinessTime(table);
   let names: ReturnType<typeof namesInDomain> | undefined;
 
@@ -106,6 +111,7 @@ export function recordMaker(table: Table, domain: string): (version: Fields) => 
     const [from, to] = [momentOf(version, 'bdate_from'), momentOf(version, 'bdate_to')];
     if (from >= to)
       throw importFailed(table, 'A version does not end after it starts. Export the table again');
+    covered.add(from, to);
     if (table.validity) return [{ ...row, bdate_from: from, bdate_to: to }];
 
     if (table.events) {

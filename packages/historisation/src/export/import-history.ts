@@ -12,6 +12,8 @@ import type { LoadOptions } from '../load/plan/load-options.js';
 import type { LoadPlan } from '../load/plan/load-plan.js';
 import { planForToday } from '../load/plan-for-today.js';
 import { withTable } from '../read/with-table.js';
+import type { TableStores } from '../store/stores.js';
+import { CoveredTime, storedTime } from './covered-time.js';
 import { domainOfVersion, importFailed, isBelieved, readingOf, recordMaker } from './history-records.js';
 
 /** The options of `importHistory`. They mean the same as for a load. */
@@ -60,8 +62,8 @@ export async function importHistory(
   const domains = expected?.size ? [...expected.keys()] : [table.domains[0]?.name ?? defaultDomain];
   let versions = 0;
 
-  async function* recordsOf(domain: string): AsyncGenerator<object> {
-    const make = recordMaker(table, domain);
+  async function* recordsOf(domain: string, covered: CoveredTime): AsyncGenerator<object> {
+    const make = recordMaker(table, domain, covered);
     let count = 0;
     for await (const version of source as AsyncIterable<Record<string, unknown>>) {
       if (!isBelieved(version) || domainOfVersion(table, version) !== domain) continue;
@@ -77,7 +79,8 @@ export async function importHistory(
   }
 
   const plans = domains.map(async (domain): Promise<LoadPlan> => {
-    const records = Object.assign(recordsOf(domain), { valueFormat: { decimalMark: '.' as const } });
+    const covered = new CoveredTime(table);
+    const records = Object.assign(recordsOf(domain, covered), { valueFormat: { decimalMark: '.' as const } });
     const parameters = { import: 'history' };
     return {
       ...(await planForToday(db, table, records, { ...options, domain, mode: 'delta', parameters })),
@@ -86,17 +89,56 @@ export async function importHistory(
       // The versions have passed the holds of their own loads, and may lie in the future.
       neverHeld: true,
       async alongside({ stores }, run) {
-        const rejects = await stores.rejects.find({ runs: [run.id], limit: 1000 });
-        // The other records of a rejected key do not say what is wrong.
-        const reject = rejects.find(({ code }) => code !== 'KEY_REJECTED') ?? rejects[0];
-        if (!reject) return [];
-        const subject = reject.column === undefined ? 'A version' : `A value in column "${reject.column}"`;
-        throw importFailed(table, `${subject} ${reject.reason}. Use the definition of the exported table`);
+        await requireNoRejects(table, stores, run.id);
+        await requireNoOverlap(table, stores, domain, covered);
+        return [];
       },
     };
   });
-  const results = await runLoads(db, await Promise.all(plans), signal);
+  const results = await runLoads(db, await Promise.all(plans), signal).catch((error) => {
+    throw asImportError(table, error);
+  });
   return { versions, runs: results.map(({ id }) => id) };
+}
+
+async function requireNoRejects(table: Table, stores: TableStores, run: number): Promise<void> {
+  const rejects = await stores.rejects.find({ runs: [run], limit: 1000 });
+  // The other records of a rejected key do not say what is wrong.
+  const reject = rejects.find(({ code }) => code !== 'KEY_REJECTED') ?? rejects[0];
+  if (!reject) return;
+  const subject = reject.column === undefined ? 'A version' : `A value in column "${reject.column}"`;
+  throw importFailed(table, `${subject} ${reject.reason}. Use the definition of the exported table`);
+}
+
+async function requireNoOverlap(
+  table: Table,
+  stores: TableStores,
+  domain: string,
+  inFile: CoveredTime,
+): Promise<void> {
+  // An erased person's versions are kept out, so less is stored than the file has.
+  if ((await stores.control.state()).erasedTables.length > 0) return;
+  if ((await storedTime(table, stores, domain)) >= inFile.milliseconds) return;
+  throw importFailed(
+    table,
+    'The file has two versions of one key for the same date. Use the key of the exported table, and a single export in which that key is not masked',
+  );
+}
+
+/** A load's advice on its columns, such as `partial`, does not help with an import. */
+function asImportError(table: Table, error: unknown): unknown {
+  if (!(error instanceof RedError) || !['MISSING_COLUMN', 'UNKNOWN_COLUMN'].includes(error.code))
+    return error;
+  const { missing = [], unknown = [] } = error.details as { missing?: string[]; unknown?: string[] };
+  const listed = (names: string[]): string => names.map((name) => JSON.stringify(name)).join(', ');
+  const problems = [
+    ...(missing.length > 0 ? [`The file does not have these columns of the table: ${listed(missing)}`] : []),
+    ...(unknown.length > 0 ? [`The table does not have these columns of the file: ${listed(unknown)}`] : []),
+  ];
+  return importFailed(
+    table,
+    [...problems, 'Export all columns, and use the definition of the exported table'].join('. '),
+  );
 }
 
 async function requireEmpty(db: Database, table: Table, signal: AbortSignal | undefined): Promise<void> {
