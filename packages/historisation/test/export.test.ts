@@ -333,6 +333,49 @@ onEveryAdapter('an export', (open) => {
     }
   });
 
+  test("refuses a reader's token once a parent has changed what they see of its old children", async () => {
+    const db = await open();
+    const shop = defineTable({
+      name: 'shop',
+      key: ['id'],
+      columns: { id: 'text', town: 'text', name: 'text' },
+    });
+    const saleWith = (more) =>
+      defineTable({
+        name: 'sale',
+        key: ['id'],
+        columns: {
+          id: 'text',
+          shop: { type: 'text', references: 'shop' },
+          total: { type: 'integer', sensitive: true },
+          ...more,
+        },
+        rowsBy: ['shop.town'],
+      });
+    const sale = saleWith();
+    const load = (table, row) => historise(db, table, [row], { mode: 'delta' });
+    await load(shop, { id: 'A', town: 'Ulm', name: 'a' });
+    await load(sale, { id: 'S1', shop: 'A', total: 1 });
+    await grant(db, { role: 'planner', table: sale, rows: { 'shop.town': ['Ulm'] }, reveal: ['total'] });
+    await grant(db, { role: 'planner', table: sale, rows: { 'shop.town': ['Rom'] } });
+    const exported = (options) =>
+      exportTable(db, sale, pathOf('sale.csv'), { reader: 'planner', ...options });
+
+    const first = await exported();
+    await load(shop, { id: 'A', town: 'Ulm', name: 'renamed' });
+    await load(shop, { id: 'B', town: 'Ulm', name: 'b' });
+    await load(sale, { id: 'S1', shop: 'A', total: 2 });
+    await load(sale, { id: 'S2', shop: 'B', total: 3 });
+    await applyTable(db, saleWith({ note: { type: 'text', optional: true, personal: true } }));
+    expect((await exported({ since: first.token })).rows).toBe(2);
+    // Its sales first lose their totals, then leave the grants, and then come back.
+    for (const town of ['Rom', 'Pau', 'Ulm']) {
+      const { token } = await exported();
+      await load(shop, { id: 'A', town, name: 'a' });
+      await expect(exported({ since: token })).rejects.toEqual(failure('HISTORY_REWRITTEN'));
+    }
+  });
+
   test('that is cancelled or fails leaves the earlier file, and no other', async () => {
     const db = await open();
     await historise(db, typed, typedRows);

@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
 import { timestampToIso } from '@red/core/internal';
+import type { Entitlement } from '../model/access/entitlement.js';
 import type { CheckedReader } from '../model/access/reader.js';
-import { securedTable } from '../model/table/secured-table.js';
+import { securedTable, type TableFilter } from '../model/table/secured-table.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { securityIsInstalled } from '../views/secured/secured-relations.js';
 import { heldEntitlements } from './secured/held-entitlements.js';
 import { readerIdentity } from './secured/reader-identity.js';
+import { seenDigest } from './seen-digest.js';
 import type { ReadScope } from './with-table.js';
 
 // A purge, an erasure, a dropped column and a retype rewrite the past, and new rights change what a reader sees of it. No
@@ -33,14 +35,19 @@ export async function feedTokens(scope: ReadScope, reader: CheckedReader | undef
     scope.storage.ledger.rewrittenAt(name),
     scope.stores.control.firstStamp(),
   ]);
-  const { rights, protections = [] } = (reader && (await readRights(scope, reader))) ?? {};
+  const { rights, protections = [], seenUpTo } = (reader && (await readRights(scope, reader))) ?? {};
   const common = createHash('sha256').update(JSON.stringify([name, rewrittenAt, rights]));
   const hadRuns = (stamp: string): boolean => firstStamp !== undefined && firstStamp <= stamp;
 
   function tokenOf(stamp: string, columnCount = protections.length): string {
     // A run that came after the stamp may be purged freely.
     const purged = purges.filter((purge) => purge.stamp <= stamp).length;
-    const own = JSON.stringify([purged, hadRuns(stamp) && firstStamp, protections.slice(0, columnCount)]);
+    const own = JSON.stringify([
+      purged,
+      hadRuns(stamp) && firstStamp,
+      protections.slice(0, columnCount),
+      seenUpTo?.(stamp).toString(),
+    ]);
     return `${timestampToIso(stamp)}_${common.copy().update(own).digest('hex').slice(0, 16)}`;
   }
 
@@ -67,22 +74,34 @@ async function readPurges({ stores }: ReadScope): Promise<{ stamp: string; purge
     .map(({ run, stamp }) => ({ stamp, purgedAt: reversedAt.get(run) as string }));
 }
 
-/** All that decides what a reader sees. `protections` has an entry for each stored column. */
-async function readRights(
-  { tx, storage, layout }: ReadScope,
-  reader: CheckedReader,
-): Promise<{ rights: unknown; protections: string[] } | undefined> {
+/** All that decides what a reader sees. */
+interface Rights {
+  readonly rights: unknown;
+  /** It has an entry for each stored column. */
+  readonly protections: readonly string[];
+  /** Set if a grant filters through a reference, because a change of the parent then changes what the reader sees. */
+  readonly seenUpTo: ((stamp: string) => bigint) | undefined;
+}
+
+async function readRights(scope: ReadScope, reader: CheckedReader): Promise<Rights | undefined> {
+  const { tx, storage, layout } = scope;
   if (tx.kind !== 'memory' && !(await securityIsInstalled(tx))) return undefined;
   const { table } = layout;
-  const { relation, columns, filters } = securedTable(table, await storage.catalog.definitions());
-  const grants = (await heldEntitlements(tx, reader.roles, relation)).map((entitlement) => {
-    const hasLapsed = Object.keys(entitlement.filters).some((id) => !filters.some((each) => each.id === id));
-    return JSON.stringify([entitlement, hasLapsed]);
-  });
+  const secured = securedTable(table, await storage.catalog.definitions());
+  const columns = secured.columns.slice(0, table.columns.length);
+  const entitlements = await heldEntitlements(tx, reader.roles, secured.relation);
+  const filtersOf = ({ filters }: Entitlement): (TableFilter | undefined)[] =>
+    Object.keys(filters).map((id) => secured.filters.find((filter) => filter.id === id));
+
+  // A grant has lapsed if one of its filters is gone.
+  const grants = entitlements.map((each) => JSON.stringify([each, filtersOf(each).includes(undefined)]));
+  const followsParents = entitlements.flatMap(filtersOf).some((filter) => filter?.hops.length);
+  const masked = columns.flatMap((column, position) => (column.protected ? position : []));
   return {
     rights: [readerIdentity(reader), grants.sort(), await storage.restriction.hidden(table.name)],
-    protections: columns
-      .slice(0, table.columns.length)
-      .map((column) => (column.hidden ? 'hidden' : column.protected ? 'protected' : 'open')),
+    protections: columns.map((column) =>
+      column.hidden ? 'hidden' : column.protected ? 'protected' : 'open',
+    ),
+    seenUpTo: followsParents ? await seenDigest(scope, reader, masked) : undefined,
   };
 }
