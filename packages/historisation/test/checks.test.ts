@@ -210,6 +210,19 @@ onEveryAdapter('a total', (open) => {
     ]);
   });
 
+  test('holds a late delivery that is sound on its own date, and would break the latest one', async () => {
+    const [db, table] = [await open(), account({ balance: { sum: 'amount', min: 0, max: 0 } })];
+    const delta = (date, text, force) => load(db, table, date, text, { mode: 'delta', force });
+    await load(db, table, 1, 'A:a:5 B:b:-5');
+    await delta(4, 'A:a:6 B:b:-6');
+    expect((await failure(delta(2, 'A:a:4 Z:z:1'))).details.reasons).toEqual([
+      `it fails the check "balance" (on ${day(4)} the sum of "amount" is above 0)`,
+    ]);
+    // It is not to blame for a later total that it leaves as it is.
+    await delta(5, 'C:c:1', true);
+    expect((await delta(2, 'X:x:1 Y:y:-1')).counts.added).toBe(2);
+  });
+
   test('of events is checked on each date that a delta has', async () => {
     const table = account({ small: { sum: 'amount', max: 10 } }, { events: true });
     const events = [1, 2, 2, 3].map((date, index) => ({ ...rows(`K${index}:x:6`)[0], at: day(date) }));
@@ -247,7 +260,7 @@ onSqlAdapters('a check in SQL', (open) => {
       expect(code).toBe('INVALID_DEFINITION');
       return message;
     };
-    expect(await problemOf('select from rows_after where email::integer > 0')).toContain('the error 22P02. ');
+    expect(await problemOf('select from rows_after where email::integer > 0')).toContain('(SQLSTATE 22P02). ');
     expect(await problemOf('select from rows_after where mail is null')).toContain('"mail" does not exist');
     expect(await problemOf(`select from ${db.schema('adm')}.run for update`)).toContain('read-only');
   });
@@ -342,6 +355,13 @@ describe('in memory', () => {
     await replayRejects(db, table, { run: run.id, fix });
     for (const date of [1, 2])
       expect(await read(db, table, { on: day(date) })).toEqual([{ id: 'A', amount: date }]);
+  });
+
+  test('a held delivery gives as examples only records that count against it', async () => {
+    const columns = { id: 'text', email: 'text', amount: { type: 'integer', onInvalid: 'null' } };
+    const table = account({ known: { rule: ({ email }) => email !== 'x', onFail: 'hold' } }, { columns });
+    const { details } = await failure(load(await openMemory(), table, 1, 'A:a:one B:b:one C:c:one D:x:1'));
+    expect(details.rejects.map(({ line }) => line)).toEqual([4]);
   });
 
   test('a check in SQL says that it needs a database', async () => {

@@ -9,7 +9,7 @@ import {
   type RowCheck,
 } from '../../model/checks/check-failure.js';
 import type { Gain } from '../../model/checks/gains.js';
-import { totalProblem } from '../../model/checks/totals.js';
+import { negated, sum, totalProblem } from '../../model/checks/totals.js';
 import { keysIn, type TouchedKeys } from '../../model/timeline/touched-keys.js';
 import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import type { SuspectKeys } from '../apply/suspect-keys.js';
@@ -35,6 +35,7 @@ type Checked = WrittenLoad & { readonly written: WrittenRun };
 /** A record that is rejected for itself must not take along another with the same unique value, so those come last. */
 const order: readonly RowCheck['kind'][] = ['rule', 'references', 'unique'];
 const maxRounds = 100;
+const recentLoads = 100;
 
 /**
  * Runs the assertions of a transaction's loads, over the tables as all of them leave those. It throws `RecordsMarked` if it
@@ -143,12 +144,25 @@ function datesOf({ load: { plan }, checker: { eventDates }, touched }: Checked):
   return [plan.dateColumn && !plan.table.events ? touched.last : plan.date];
 }
 
+/** For a late delivery, the table's latest date. Its rows may last until then, where readers see them. */
+async function laterDate({ load, target: { stores, domain } }: Checked, date: string): Promise<string[]> {
+  if (load.plan.table.events) return [];
+  const query = { domain, modes: ['full', 'delta'], notReversed: true, last: recentLoads } as const;
+  const dates = (await stores.control.list(query)).map((record) => record.date);
+  return dates
+    .filter((each) => each > date)
+    .sort()
+    .slice(-1);
+}
+
 async function problemOf(each: Checked, check: TableCheck): Promise<string | undefined> {
   if (isRowCheck(check)) return undefined;
   const { layout, stores, domain, run } = each.target;
   const dates = datesOf(each);
   if (check.kind === 'total') {
-    for (const total of await findTotals(each.target, check, dates)) {
+    const later = await laterDate(each, dates.at(-1) as string);
+    for (const total of await findTotals(each.target, check, [...dates, ...later])) {
+      if (later.includes(total.date) && Number(sum([total.after, negated(total.before)])) === 0) continue;
       const problem = totalProblem(check, total);
       if (problem) return `on ${layout.time.show(total.date)} ${problem}`;
     }

@@ -90,7 +90,11 @@ export function deliveryHeld(
   rejects: readonly RejectRecord[],
   checks: readonly string[],
 ): RedError {
-  const first = rejects.toSorted((left, right) => left.line - right.line).slice(0, 3);
+  // A record that is only flagged shows why the delivery is held only if it fails one of these checks.
+  const first = rejects
+    .filter(({ code, reason }) => code !== 'FLAGGED' || checks.some((check) => reason.includes(`"${check}"`)))
+    .sort((left, right) => left.line - right.line)
+    .slice(0, 3);
   // A replay numbers its records from 1, so these are not the lines of the original file.
   const describe = (reject: RejectRecord): string =>
     plan.replays === undefined

@@ -141,7 +141,7 @@ export class RecordReader {
         values[position] = value;
       } else if (reader.column.onInvalid && !this.plan.isCanonical && value.code !== 'MISSING_FIELD') {
         values[position] = nullField;
-        const reason = `${value.reason}, so NULL was stored`;
+        const reason = `${value.reason}, so it is read as NULL`;
         flags = [...(flags ?? []), { code: value.code, reason, column: reader.column.name }];
       } else {
         problem ??= { ...value, column: reader.column.name };

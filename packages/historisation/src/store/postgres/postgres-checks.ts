@@ -119,6 +119,8 @@ async function countReadOnly(tx: SqlTransaction, query: Fragment): Promise<Query
         when transaction_rollback or lock_not_available or insufficient_resources or connection_exception then raise;
         when syntax_error_or_access_rule_violation or feature_not_supported or read_only_sql_transaction then
           outcome := jsonb_build_object('problem', sqlerrm);
+        when data_exception then
+          outcome := jsonb_build_object('problem', 'it fails on a value, as a cast or a division can (SQLSTATE ' || sqlstate || ')');
         when others then
           outcome := coalesce(outcome, jsonb_build_object('problem', 'Postgres reported the error ' || sqlstate));
       end;
