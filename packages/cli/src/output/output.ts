@@ -2,6 +2,7 @@ import type { Io } from '../io.js';
 import { printable, printableLines, withoutPasswords } from './printable.js';
 
 const eraseLine = '\r\x1b[K';
+const ignore = (): void => {};
 
 /** Data goes to stdout, and everything else to stderr. */
 export class Output {
@@ -10,7 +11,8 @@ export class Output {
 
   constructor(readonly io: Io) {
     // A failed write is reported to its callback. Without a listener it would also end the process.
-    for (const stream of [io.stdout, io.stderr]) stream.on('error', () => {});
+    for (const stream of [io.stdout, io.stderr])
+      if (!stream.listeners('error').includes(ignore)) stream.on('error', ignore);
   }
 
   /** Writes to stdout, and waits until the text is accepted. Returns false once the reader has closed the pipe. */
