@@ -1,7 +1,8 @@
-import { defineWarehouse, runJobs } from '@red/automation';
+import { apply, defineWarehouse, runJobs } from '@red/automation';
 import { inMemory } from '@red/core';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { deferred } from '../../../test/support/deferred.js';
+import { withStore } from '../src/storage/store-of.js';
 import { dropFile, eventually, landing, working } from './support/shop.js';
 
 const broken = { run: () => Promise.reject(new Error('Too few.')) };
@@ -53,4 +54,42 @@ test('a worker goes on while its hook hangs', async () => {
   dropFile(folder, '2026-03-02.csv', 'id,units\ntea,1\n');
   await eventually(() => expect(outcomes.filter(({ job }) => job === 'items').at(-1).status).toBe('done'));
   answer.resolve();
+});
+
+test('runJobs stops waiting for a hook after ten seconds, and tells the hook and onEvent', async () => {
+  onTestFinished(() => vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  const [called, errors] = [deferred(), []];
+  const onFailure = (_, { signal }) => new Promise(() => called.resolve(signal));
+  const running = runJobs(inMemory(), defineWarehouse({ tables: [], jobs: { broken }, onFailure }), {
+    onEvent: ({ type, error }) => type === 'error' && errors.push(error.message),
+  });
+  const signal = await called.promise;
+  await vi.advanceTimersByTimeAsync(9999);
+  expect(signal.aborted).toBe(false);
+  await vi.advanceTimersByTimeAsync(1);
+  await running;
+  expect([signal.aborted, errors]).toEqual([
+    true,
+    [expect.stringContaining('did not end within 10 seconds')],
+  ]);
+});
+
+test('the process that takes a job over tells the hook once that its worker died', async () => {
+  const [db, heard] = [inMemory(), []];
+  const warehouse = defineWarehouse({
+    tables: [],
+    jobs: { report: { run() {} } },
+    onFailure: (failure) => heard.push(failure),
+  });
+  await apply(db, warehouse);
+  await withStore(db, async (store) => {
+    const state = (await store.jobs()).find(({ name }) => name === 'report');
+    await store.putJob({
+      ...state,
+      lease: { id: 'expired', host: 'elsewhere', pid: 1, startedAt: 0, until: 1 },
+    });
+  });
+  for (const _ of [1, 2]) expect((await runJobs(db, warehouse)).ok).toBe(true);
+  expect(heard).toMatchObject([{ job: 'report', code: 'WORKER_DIED', checks: [] }]);
 });

@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { once } from 'node:events';
 import { isError } from '@red/core/internal';
 import type { FailureHook, JobFailure } from '../definition/failure-hook.js';
 import type { Failure, JobOutcome } from '../jobs/job-outcome.js';
@@ -29,22 +29,23 @@ export class FailureAlerts {
   }
 
   async #call(hook: FailureHook, failure: JobFailure): Promise<void> {
-    const [late, over] = [new AbortController(), new AbortController()];
+    const late = new AbortController();
     const report = (problem: string): void =>
       this.onError({
         code: 'APPLICATION_ERROR',
         message: `onFailure ${problem}, so the failure of job "${failure.job}" may not have been reported.`,
       });
-    const timeLimit = setTimeout(maxHookTime, undefined, { signal: over.signal }).then(() => {
-      late.abort();
+    const timeLimit = once(late.signal, 'abort');
+    const timer = setTimeout(() => {
       report(`did not end within ${maxHookTime / 1000} seconds`);
-    });
+      late.abort();
+    }, maxHookTime);
     try {
       await Promise.race([(async () => hook(failure, { signal: late.signal }))(), timeLimit]);
     } catch (error) {
       report(isError(error) ? `threw (${error.message})` : 'threw');
     } finally {
-      over.abort();
+      clearTimeout(timer);
     }
   }
 }
