@@ -40,6 +40,16 @@ onEveryAdapter('the release of a landed file', (open) => {
   });
 });
 
+test('a held file needs no decision once a full delivery of its date is loaded under another name', async () => {
+  const [db, { warehouse, drop }] = [inMemory(), landing()];
+  drop('2026-03-01.csv', ...lines(20));
+  drop('2026-03-02.csv', ...lines(5));
+  await runJobs(db, warehouse);
+  drop('2026-03-02-fixed.csv', ...lines(20, 2));
+  expect(statuses(await runJobs(db, warehouse))).toEqual({ items: 'done' });
+  expect(await status(db, warehouse)).toMatchObject({ ok: true, tables: [{ unloadedFiles: 0 }] });
+});
+
 test('a landed file that has changed is not released, and the job then loads it as usual', async () => {
   const [db, { warehouse, drop }] = [inMemory(), landing()];
   await historise(db, item, rows(20), { businessDate: '2020-01-01' });

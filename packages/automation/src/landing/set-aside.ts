@@ -1,12 +1,13 @@
 import type { Database } from '@red/core';
 import { compareText } from '@red/core/internal';
+import { findHeldRun } from '@red/historisation/internal';
 import type { FolderJob } from '../definition/warehouse.js';
 import type { JobOutcome } from '../jobs/job-outcome.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { isSetAside } from './decide-load.js';
 import { loadsOfName } from './earlier-loads.js';
 
-/** The files that are set aside and that nobody has loaded by hand since, the last in load order first. */
+/** The files that are set aside and still need a decision, the last in load order first. */
 export async function* filesSetAside(
   db: Database,
   job: FolderJob,
@@ -14,9 +15,16 @@ export async function* filesSetAside(
 ): AsyncGenerator<LandedFile> {
   const setAside = files.filter(isSetAside).sort((left, right) => compareText(left.position, right.position));
   for (const file of setAside.reverse()) {
-    const loads = await loadsOfName(db, job, file.name);
-    if (!loads.some(({ status, checksum }) => status === 'done' && checksum === file.checksum)) yield file;
+    if (!(await isSettled(db, job, file))) yield file;
   }
+}
+
+/** Whether the file has been loaded by hand, or was held and another delivery has taken its place. */
+async function isSettled(db: Database, job: FolderJob, file: LandedFile): Promise<boolean> {
+  const loads = (await loadsOfName(db, job, file.name)).filter(({ checksum }) => checksum === file.checksum);
+  if (loads.some(({ status }) => status === 'done')) return true;
+  const firstHeld = loads.findLast(({ status }) => status === 'held');
+  return firstHeld !== undefined && (await findHeldRun(db, firstHeld.id)).replacedBy !== undefined;
 }
 
 export async function findLastSetAside(

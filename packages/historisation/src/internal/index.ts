@@ -2,6 +2,7 @@
 
 export { type RecordWriter, writtenRecords } from '../delivery/written-records.js';
 export { purgedLoadAmong } from '../load/admit/purged-load.js';
+export { findHeldRun } from '../load/held/held-runs.js';
 export { findReleasable } from '../load/held/release.js';
 export { runLoads } from '../load/load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
