@@ -2246,7 +2246,8 @@ CREATE TABLE adm.job (
     failures integer NOT NULL,
     deaths integer NOT NULL,
     done_dates json,
-    last_remedies json
+    last_remedies json,
+    seen json
 );
 
 CREATE TABLE adm.job_log (

@@ -1,9 +1,11 @@
-import { defineWarehouse, runJobs, status } from '@red/automation';
+import { setTimeout } from 'node:timers/promises';
+import { defineWarehouse, jobLog, runJobs, status } from '@red/automation';
 import { sql } from '@red/core';
-import { historise, read } from '@red/historisation';
+import { historise, put, read } from '@red/historisation';
 import { defineMart } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
+import { deferred } from '../../../test/support/deferred.js';
 import { dropFile, eventually, item, landing, statuses, working } from './support/shop.js';
 
 const martWith = (materialised) =>
@@ -57,6 +59,65 @@ onSqlAdapters('a mart that comes after a check', (open) => {
       );
       expect(await published()).toBe(String(day));
     }
+  });
+
+  test('gets no data that comes while the check runs, also through a mart that reads it', async () => {
+    const db = await open();
+    const published = async () => (await db.query(sql`table ${db.name('apb', 'units')}`))[0]?.sum;
+    let [checking, loaded] = [deferred(), deferred()];
+    async function run() {
+      if ((await read(db, item)).some(({ units }) => units < 0)) throw new Error('Units are negative.');
+      checking.resolve();
+      await loaded.promise;
+    }
+    async function duringCheck(units) {
+      await checking.promise;
+      await put(db, item, { id: 'tea', units });
+      loaded.resolve();
+    }
+    const copy = defineMart({ name: 'copy', materialised: true, sql: ({ apb }) => `table ${apb}.units` });
+    const warehouse = defineWarehouse({
+      tables: [item],
+      marts: [martWith(true), copy],
+      jobs: { check: { run } },
+      after: { units: ['check'] },
+    });
+    const [report] = await Promise.all([runJobs(db, warehouse), duringCheck(1)]);
+    expect(statuses(report)).toEqual({ check: 'done', units: 'waiting', copy: 'blocked' });
+    expect(statuses(await runJobs(db, warehouse, { jobs: ['copy'] }))).toEqual({ copy: 'waiting' });
+    expect(await published()).toBeUndefined();
+
+    [checking, loaded] = [deferred(), deferred()];
+    await working(db, warehouse);
+    await duringCheck(-1);
+    await eventually(async () => expect((await jobLog(db, { job: 'check' }))[0].status).toBe('failed'));
+    expect(await published()).toBeUndefined();
+    await put(db, item, { id: 'tea', units: 2 });
+    await eventually(async () =>
+      expect(await db.query(sql`table ${db.name('apb', 'copy')}`)).toEqual([{ sum: '2' }]),
+    );
+  });
+
+  test('is refreshed with checked data although its source never rests', async () => {
+    const db = await open();
+    const passed = new Set();
+    let units = 0;
+    const source = () => [{ id: 'tea', units: ++units }];
+    const run = async () => passed.add(String((await read(db, item))[0]?.units));
+    const warehouse = defineWarehouse({
+      tables: [item],
+      sources: { items: { table: item, source, schedule: '100ms' } },
+      marts: [martWith(true)],
+      jobs: { check: { after: ['items'], run: () => run().then(() => setTimeout(120)) } },
+      after: { units: ['check'] },
+    });
+    await working(db, warehouse);
+    const published = new Set();
+    await eventually(async () => {
+      for (const { sum } of await db.query(sql`table ${db.name('apb', 'units')}`)) published.add(sum);
+      expect(published.size).toBeGreaterThanOrEqual(3);
+    });
+    expect([...published].filter((sum) => !passed.has(sum))).toEqual([]);
   });
 
   test('is refreshed although that job writes to its table', async () => {

@@ -4,7 +4,7 @@ import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
 import type { AttemptResult } from './attempt.js';
 import type { JobStatus } from './job-outcome.js';
-import { isAlive, type Lease } from './lease.js';
+import { isAlive, type Lease, type Seen } from './lease.js';
 
 /** A job's row in `adm.job`. Instants are milliseconds by the database's clock. */
 export interface JobState {
@@ -22,7 +22,9 @@ export interface JobState {
   readonly lastDate?: string | undefined;
   /** For a job with `waitFor` and no schedule: the dates that it has run for, and those from before its first run. */
   readonly doneDates?: readonly string[] | undefined;
-  /** How many times in a row the job has thrown. */
+  /** For a job that checks a mart's data: what its last finished run could see. */
+  readonly seen?: Seen | undefined;
+  /** How many times in a row the job has thrown or, for a mart, new data has overtaken its check. */
   readonly failures: number;
   /** How many workers in a row have died while they ran it. */
   readonly deaths: number;
@@ -31,6 +33,11 @@ export interface JobState {
 const maxDeaths = 3;
 const firstBackoff = 60_000;
 const maxBackoff = 15 * 60_000;
+const checksWithoutBackoff = 5;
+
+function backoff(failures: number): number {
+  return Math.min(firstBackoff * 2 ** failures, maxBackoff);
+}
 
 /** Whether a worker keeps the job running all the time. It then holds up no other job. */
 export function isContinuous({ kind, schedule }: Pick<JobState, 'kind' | 'schedule'>): boolean {
@@ -80,20 +87,21 @@ export function afterEnding(
   now: number,
 ): JobState {
   const free = { ...state, lease: undefined };
-  if (status === 'cancelled') return { ...free, dueAt: state.lease?.dueSince ?? state.dueAt };
+  if (status === 'cancelled' || status === 'waiting')
+    return { ...free, dueAt: state.lease?.dueSince ?? state.dueAt };
   const done = status === 'failed' ? undefined : date;
   const { lastDate, doneDates } = state;
   return {
     ...free,
     // A watched job that failed still has its work waiting, so without a backoff it would start again at once.
-    dueAt:
-      threw && isWatched(job) ? now + Math.min(firstBackoff * 2 ** state.failures, maxBackoff) : state.dueAt,
+    dueAt: threw && isWatched(job) ? now + backoff(state.failures) : state.dueAt,
     lastStatus: status,
     lastReason: reason,
     lastRemedies: remedies,
     lastEndedAt: now,
     lastDate: done && done > (lastDate ?? '') ? done : lastDate,
     doneDates: done && doneDates && !doneDates.includes(done) ? [...doneDates, done] : doneDates,
+    seen: state.lease?.seen,
     failures: threw ? state.failures + 1 : 0,
     deaths: 0,
   };
@@ -120,34 +128,45 @@ export function failedAncestor(
   return [...ancestors].find((name) => states.get(name)?.lastStatus === 'failed');
 }
 
-/** Whether a worker refreshes this mart as soon as it is stale and the jobs in its `after` have passed the new data. */
-export function isGuarded(job: Job): boolean {
-  return job.kind === 'mart' && job.after.length > 0 && isWatched(job);
-}
-
-/** A run that has made a mart stale. */
-export interface NewData {
-  readonly at: number;
-  readonly byJob: boolean;
-}
-
-/** What is written by hand while a job runs counts as that job's own work, or one that writes would run for ever. */
-export function hasNotSeen({ lease, lastEndedAt = 0 }: JobState, { at, byJob }: NewData): boolean {
-  return lease ? byJob && at > lease.startedAt : at > lastEndedAt;
+export function waitsForCheck(check: string): string {
+  return `It waits for "${check}", which has not passed its latest data.`;
 }
 
 /**
- * A job waits only for ancestors that fell due no later than it did, so that a busy ancestor cannot starve it. A guarded
- * mart waits for later ones too, or it would show data that its checks have not seen.
+ * A due mart whose check must run again falls due anew, which lets in the sources that have waited for it. If writes
+ * keep overtaking the check, the mart backs off. They may be the check's own, made by another process.
  */
-export function mayStart(node: JobNode, states: ReadonlyMap<string, JobState>, now: number): boolean {
+export function afterCheckOvertaken(mart: JobState, check: JobState, now: number): JobState {
+  const hasPassedSinceDue = check.lastStatus === 'done' && Number(check.seen?.at) >= Number(mart.dueAt);
+  const failures = mart.failures + Number(hasPassedSinceDue);
+  if (!hasPassedSinceDue || failures < checksWithoutBackoff) return { ...mart, failures, dueAt: now };
+  return {
+    ...mart,
+    failures,
+    dueAt: now + backoff(failures - checksWithoutBackoff),
+    lastStatus: 'waiting',
+    lastReason: `${waitsForCheck(check.name)} New data came each time before the mart was refreshed.`,
+  };
+}
+
+/**
+ * A job waits only for ancestors that fell due no later than it did, so that a busy ancestor cannot starve it. Sources
+ * that are held back do not start, and nobody waits for them.
+ */
+export function mayStart(
+  node: JobNode,
+  states: ReadonlyMap<string, JobState>,
+  now: number,
+  heldBack: ReadonlySet<string> = new Set(),
+): boolean {
   const state = states.get(node.job.name);
-  if (!state || state.lease || !isDue(state, now) || failedAncestor(node, states)) return false;
+  if (!state || state.lease || !isDue(state, now) || heldBack.has(state.name) || failedAncestor(node, states))
+    return false;
   return [...node.ancestors].every((name) => {
     const ancestor = states.get(name);
-    if (!ancestor || isContinuous(ancestor)) return true;
+    if (!ancestor || isContinuous(ancestor) || (heldBack.has(name) && !ancestor.lease)) return true;
     const { lease, dueAt } = ancestor;
     const since = lease ? (lease.dueSince ?? lease.startedAt) : dueAt;
-    return since === undefined || since > (isGuarded(node.job) ? now : (state.dueAt as number));
+    return since === undefined || since > (state.dueAt as number);
   });
 }

@@ -1,6 +1,12 @@
 import type { Database } from '@red/core';
 import { mayStillRun, type ProcessIdentity } from '@red/registry/internal';
 
+/** What was committed when a job began, as a Postgres snapshot. It is kept for the jobs that check a mart's data. */
+export interface Seen {
+  readonly snapshot: string;
+  readonly at: number;
+}
+
 /**
  * A worker's right to run a job. It is a value in the job's row and not a lock, so it needs no connection while the
  * job runs, and works behind any pooler.
@@ -12,6 +18,7 @@ export interface Lease extends ProcessIdentity {
   readonly startedAt: number;
   /** When the lease expires, and another worker may take the job over. Each heartbeat moves this ahead. */
   readonly until: number;
+  readonly seen?: Seen | undefined;
 }
 
 /** The ids of the leases whose jobs are running on this handle. */

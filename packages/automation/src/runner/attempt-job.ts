@@ -1,7 +1,7 @@
 import { sql } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { applyRetention } from '@red/gdpr';
-import { refreshMarts } from '@red/security-views';
+import { withRunParameters } from '@red/registry/internal';
 import type { Job } from '../definition/warehouse.js';
 import { type Attempt, type AttemptResult, contextOf } from '../jobs/attempt.js';
 import { loadFileJob } from '../landing/file-job.js';
@@ -9,12 +9,13 @@ import { loadFolderJob } from '../landing/folder-job.js';
 import { failedLoad } from '../sources/load-source.js';
 import { loadSourceJob } from '../sources/source-job.js';
 import { withStore } from '../storage/store-of.js';
+import { runMartJob } from './mart-job.js';
 import { runMirrorJob } from './mirror-job.js';
 import type { Runner } from './runner.js';
 
 /** Makes one attempt at a job of any kind. Throws if the job itself fails. */
 export async function attemptJob(runner: Runner, attempt: Attempt, job: Job): Promise<AttemptResult> {
-  const { db, signal } = attempt;
+  const { signal } = attempt;
   switch (job.kind) {
     case 'folder':
       return loadFolderJob(attempt, runner.folder(job));
@@ -30,14 +31,15 @@ export async function attemptJob(runner: Runner, attempt: Attempt, job: Job): Pr
     }
     case 'mirror':
       return runMirrorJob(runner, attempt, job);
-    case 'mart': {
-      const onProgress = ({ id }: { id: number }): void => attempt.committed(id);
-      const refreshed = await refreshMarts(db, { marts: [job.name], signal, onProgress });
-      return { status: refreshed.length > 0 ? 'done' : 'idle' };
-    }
-    case 'task':
-      await job.run(contextOf(attempt, job, Date.now()));
+    case 'mart':
+      return runMartJob(runner, attempt, job);
+    case 'task': {
+      // A check must be able to tell these runs from those that others make meanwhile.
+      const isTrusted = [...runner.guards.values()].flat().some(({ trusted }) => trusted.includes(job.name));
+      const run = (): unknown => job.run(contextOf(attempt, job, Date.now()));
+      await (isTrusted ? withRunParameters({ task: job.name }, run) : run());
       return { status: 'done' };
+    }
     case 'housekeeping':
       await doHousekeeping(attempt);
       return { status: 'done' };

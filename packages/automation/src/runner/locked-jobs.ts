@@ -5,8 +5,10 @@ import { definitionOutdated } from '../apply/apply.js';
 import type { Job } from '../definition/warehouse.js';
 import { outcomeWithoutWork } from '../jobs/job-outcome.js';
 import { afterLeasing, afterWorkerDied, type JobState } from '../jobs/job-state.js';
-import { isAlive, type Lease, ownLeases, workerName } from '../jobs/lease.js';
+import { isAlive, type Lease, ownLeases, type Seen, workerName } from '../jobs/lease.js';
+import { type Guard, isCheck } from '../jobs/mart-guard.js';
 import { type AutomationStore, jobsLock } from '../storage/automation-store.js';
+import { currentSnapshot, hasUnseenData } from '../storage/postgres/unseen-data.js';
 import { storeOf } from '../storage/store-of.js';
 import type { Runner } from './runner.js';
 
@@ -17,13 +19,14 @@ export interface LockedJobs {
   readonly states: ReadonlyMap<string, JobState>;
   put(state: JobState): Promise<void>;
   onCommit(callback: () => void): void;
+  hasUnseenData(guard: Guard, seen: Seen | undefined): Promise<boolean>;
   /** With `staysDue`, this run does not count as the scheduled one. That is for a run with a date of its own. */
   takeLease(job: Job, staysDue: boolean): Promise<Lease>;
 }
 
 /** Runs `work` in a short transaction that holds the lock on all job states. */
 export function withLockedJobs<T>(
-  { db, takeoverAfter }: Runner,
+  { db, takeoverAfter, guards }: Runner,
   work: (jobs: LockedJobs) => Promise<T>,
 ): Promise<T> {
   return transact(db, async (tx) => {
@@ -37,14 +40,22 @@ export function withLockedJobs<T>(
     }
     async function takeLease({ name }: Job, staysDue: boolean): Promise<Lease> {
       const id = randomUUID();
-      const fresh = { id, ...thisProcess(), startedAt: now, until: now + takeoverAfter };
+      const seen =
+        tx.kind !== 'memory' && isCheck(guards, name)
+          ? { snapshot: await currentSnapshot(tx), at: now }
+          : undefined;
+      const fresh = { id, ...thisProcess(), startedAt: now, until: now + takeoverAfter, seen };
       const state = afterLeasing(states.get(name) as JobState, fresh, staysDue);
       ownLeases(db).add(id);
       tx.onRollback(() => ownLeases(db).delete(id));
       await put(state);
       return state.lease as Lease;
     }
-    return work({ store, now, states, put, takeLease, onCommit: (callback) => tx.onCommit(callback) });
+    return work({
+      ...{ store, now, states, put, takeLease },
+      onCommit: (callback) => tx.onCommit(callback),
+      hasUnseenData: async (guard, seen) => tx.kind !== 'memory' && hasUnseenData(tx, guard, seen),
+    });
   });
 }
 

@@ -4,13 +4,14 @@ import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
 import { type Duration, durationSchema } from '../calendar/schedule.js';
 import type { FailureHook } from '../definition/failure-hook.js';
-import type { JobNode } from '../definition/job-graph.js';
+import { type JobNode, jobGraph } from '../definition/job-graph.js';
 import { checkWarehouse, type FolderJob, type Warehouse } from '../definition/warehouse.js';
 import type { JobEvent } from '../jobs/job-outcome.js';
+import { type MartGuards, martGuards } from '../jobs/mart-guard.js';
 import type { LandingFolder } from '../landing/scan-folder.js';
 import { WriteTracker } from '../landing/write-tracker.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
-import { readJobGraph } from '../storage/read-marts.js';
+import { readMarts } from '../storage/read-marts.js';
 import { FailureAlerts } from './failure-alerts.js';
 
 export interface RunnerOptions {
@@ -42,6 +43,7 @@ export interface Runner {
   readonly warehouse: Warehouse;
   readonly applied: AppliedDefinition;
   readonly graph: readonly JobNode[];
+  readonly guards: MartGuards;
   readonly takeoverAfter: number;
   readonly alerts: FailureAlerts;
   emit(event: JobEvent): void;
@@ -55,6 +57,8 @@ export async function openRunner(
 ): Promise<Runner> {
   checkWarehouse(warehouse);
   const applied = await ensureApplied(db, warehouse, signal);
+  const marts = await readMarts(db);
+  const graph = jobGraph(warehouse, marts);
   const folders = new Map<FolderJob, LandingFolder>();
   const hooks = [warehouse.onFailure, onFailure].filter((hook) => hook !== undefined);
   const alerts = new FailureAlerts(hooks, (error) => emit({ type: 'error', error }));
@@ -67,7 +71,8 @@ export async function openRunner(
     db,
     warehouse,
     applied,
-    graph: await readJobGraph(db, warehouse),
+    graph,
+    guards: martGuards(graph, marts),
     takeoverAfter,
     alerts,
     emit,

@@ -1,8 +1,10 @@
 import type { JobNode } from '../definition/job-graph.js';
-import type { Job, Warehouse } from '../definition/warehouse.js';
-import { hasNotSeen, isContinuous, isWatched, type JobState, mayStart } from '../jobs/job-state.js';
+import type { Job } from '../definition/warehouse.js';
+import { isContinuous, isWatched, type JobState, mayStart } from '../jobs/job-state.js';
 import type { Lease } from '../jobs/lease.js';
-import { type LockedJobs, makeDue } from '../runner/locked-jobs.js';
+import type { LockedJobs } from '../runner/locked-jobs.js';
+import type { Runner } from '../runner/runner.js';
+import { guardMarts } from './guard-marts.js';
 import type { Watcher } from './watcher.js';
 
 export interface LeasedJob {
@@ -19,8 +21,8 @@ const sameArrivalWindow = 2000;
  * `capacity` is unset while the worker stops.
  */
 export async function leaseDueJobs(
+  runner: Runner,
   jobs: LockedJobs,
-  warehouse: Warehouse,
   nodes: readonly JobNode[],
   watcher: Watcher,
   capacity: number | undefined,
@@ -33,12 +35,6 @@ export async function leaseDueJobs(
     if (doneDates) await jobs.put({ ...stateOf(job), doneDates });
     const state = stateOf(job);
     const hasWork = watcher.hasWork(job, state);
-    // A load by hand triggers no job, so the mart itself has its checks run.
-    const newData = watcher.takeNewData(job);
-    await makeDue(
-      jobs,
-      checksOf(job, warehouse).filter((check) => newData.some((data) => hasNotSeen(stateOf(check), data))),
-    );
     if (hasWork && state.dueAt === undefined) await jobs.put({ ...state, dueAt: jobs.now });
     // Its date has been run by hand, or reversed. If the job stayed due, the jobs after it would wait for ever.
     else if (!hasWork && job.waitFor !== undefined && state.dueAt !== undefined)
@@ -47,14 +43,24 @@ export async function leaseDueJobs(
 
   const leased: LeasedJob[] = [];
   if (capacity === undefined) return leased;
+  const held = await guardMarts(runner, jobs, nodes);
   // A parent's file that arrived together with the child's may become complete a moment later.
   const awaitsFiles = ({ job, ancestors }: JobNode): boolean =>
     [...ancestors].some((name) => {
       const since = watcher.arrivingFor(name);
-      return since !== undefined && since + sameArrivalWindow >= jobs.now - Number(stateOf(job).dueAt);
+      return (
+        since !== undefined &&
+        !held.sources.has(name) &&
+        since + sameArrivalWindow >= jobs.now - Number(stateOf(job).dueAt)
+      );
     });
   const ready = nodes
-    .filter((node) => mayStart(node, jobs.states, jobs.now) && !awaitsFiles(node))
+    .filter(
+      (node) =>
+        mayStart(node, jobs.states, jobs.now, held.sources) &&
+        !held.marts.has(node.job.name) &&
+        !awaitsFiles(node),
+    )
     .map(({ job }) => job);
   for (const job of ready.sort((left, right) => Number(stateOf(left).dueAt) - Number(stateOf(right).dueAt))) {
     const businessDate = watcher.dateFor(job, stateOf(job));
@@ -63,11 +69,4 @@ export async function leaseDueJobs(
     leased.push({ job, businessDate, lease: await jobs.takeLease(job, false) });
   }
   return leased;
-}
-
-/** Your own jobs that a mart comes after, unless a schedule or a group decides when they run. */
-function checksOf({ after }: Job, { jobs }: Warehouse): Job[] {
-  return jobs.filter(
-    (job) => after.includes(job.name) && job.kind === 'task' && job.schedule === undefined && !isWatched(job),
-  );
 }

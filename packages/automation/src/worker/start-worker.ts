@@ -74,8 +74,8 @@ export async function startWorker(
         await prepareToLease(runner, jobs);
         const capacity = given.concurrency - [...running.values()].filter((job) => !isContinuous(job)).length;
         const leased = await leaseDueJobs(
+          runner,
           jobs,
-          warehouse,
           nodes,
           watcher,
           stopping.signal.aborted ? undefined : capacity,

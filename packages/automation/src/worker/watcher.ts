@@ -2,7 +2,7 @@ import { onRunCommitted } from '@red/registry';
 import { martStatus } from '@red/security-views';
 import type { Job } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { isContinuous, isGuarded, isWatched, type JobState, type NewData } from '../jobs/job-state.js';
+import { isContinuous, isWatched, type JobState } from '../jobs/job-state.js';
 import type { Runner } from '../runner/runner.js';
 import {
   completeDates,
@@ -19,8 +19,6 @@ const warehouseCheckInterval = 60_000;
 /** Finds work for the jobs that no schedule starts: files that have landed, stale marts and complete groups. */
 export interface Watcher {
   hasWork(job: Job, state: JobState): boolean;
-  /** For a guarded mart: what has made it stale since this was last asked. */
-  takeNewData(job: Job): readonly NewData[];
   /** For a job with `waitFor`: the business date that it can run for now, if any. */
   dateFor(job: Job, state: JobState): string | undefined;
   /** For a job with `waitFor` and no schedule: the dates that need no run. Unset until the group has been checked. */
@@ -46,9 +44,6 @@ export async function startWatcher(
   const withWork = new Set<string>();
   /** Tables that got a run from outside their jobs, as when a held file is loaded by hand. */
   const loadedByHand = new Set<string | undefined>();
-  /** What runs have changed since the marts were last checked, as `staleBecause` names it. */
-  let changed = new Map<string, NewData>();
-  const newData = new Map<string, NewData[]>();
   const arriving = new Map<string, number | undefined>();
   const complete = new Map<string | undefined, readonly string[]>();
 
@@ -58,26 +53,15 @@ export async function startWatcher(
     if (hasWork) wake();
   }
 
-  function noteNewData({ name }: Job, causes: readonly string[], seen: ReadonlyMap<string, NewData>): void {
-    const found = causes.flatMap((cause) => seen.get(cause) ?? []);
-    // No run explains it if the worker has just started, or the date has changed.
-    if (causes.length > 0 && found.length === 0 && !withWork.has(name))
-      found.push({ at: Date.now(), byJob: false });
-    newData.set(name, causes.length > 0 ? [...(newData.get(name) ?? []), ...found] : []);
-    if (found.length > 0) wake();
-  }
-
   async function checkMartsAndGroups(): Promise<number> {
     try {
       const marts = jobs.filter((job) => job.kind === 'mart' && isWatched(job));
-      const seen = changed;
-      changed = new Map();
       const statuses = marts.length > 0 ? await martStatus(db) : [];
-      for (const job of marts) {
-        const causes = statuses.find(({ name }) => name === job.name)?.staleBecause ?? [];
-        if (isGuarded(job)) noteNewData(job, causes, seen);
-        setHasWork(job, causes.length > 0);
-      }
+      for (const job of marts)
+        setHasWork(
+          job,
+          statuses.some(({ name, stale }) => name === job.name && stale),
+        );
       for (const group of new Set(jobs.flatMap(({ waitFor }) => waitFor ?? [])))
         complete.set(group, await completeDates(db, warehouse, group));
       if (complete.size > 0) wake();
@@ -114,12 +98,8 @@ export async function startWatcher(
   let warehouseLoop: Loop | undefined;
   const subscription = await onRunCommitted(
     db,
-    ({ table, parameters, endedAt = '' }) => {
+    ({ table, parameters }) => {
       if (parameters.job === undefined) loadedByHand.add(table);
-      changed.set(parameters.mart === undefined ? `table ${table}` : `mart ${parameters.mart}`, {
-        at: Date.parse(endedAt),
-        byJob: parameters.job !== undefined,
-      });
       warehouseLoop?.wake();
     },
     { signal: stopping, onError },
@@ -142,7 +122,6 @@ export async function startWatcher(
   return {
     dateFor,
     doneDates,
-    takeNewData: ({ name }) => newData.get(name)?.splice(0) ?? [],
     hasWork(job, state) {
       if (isContinuous(job)) return true;
       if (job.waitFor !== undefined) return dateFor(job, state) !== undefined;
@@ -159,7 +138,6 @@ export async function startWatcher(
       if (job.kind === 'folder') loadedByHand.delete(job.table.name);
     },
     finished(job) {
-      newData.delete(job.name);
       withWork.delete(job.name);
       folders.get(job)?.wake();
       warehouseLoop.wake();

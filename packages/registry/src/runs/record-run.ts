@@ -1,4 +1,5 @@
 import type { Transaction } from '@red/core';
+import { addAmbientParameters } from './ambient-parameters.js';
 import { afterCommit } from './end-run.js';
 import type { RunHandle } from './model/run.js';
 import { endSpan, startSpan } from './run-spans.js';
@@ -16,7 +17,7 @@ export function reserveRun(tx: Transaction): Promise<RunHandle> {
 /** Queues the write of a reserved run. Its labels must name no erased person. */
 export function recordRun(tx: Transaction, handle: RunHandle, run: DoneRun): void {
   const { id } = handle;
-  runStoreOf(tx).insertDone(handle, run);
+  runStoreOf(tx).insertDone(handle, addAmbientParameters(run));
   startSpan(tx.db, handle, run);
   tx.onCommit(() => afterCommit(tx.db, id, 'done', run.counts));
   tx.onRollback(() => endSpan(tx.db, id, { status: 'rolled back' }));

@@ -3,6 +3,7 @@ import { sqlStateOf } from '@red/core/internal';
 import { anyKeyIsErased } from '@red/surrogate-keys/internal';
 import { checkLimit, checkNameLength } from '../limits.js';
 import { actingUser } from './acting-user.js';
+import { addAmbientParameters } from './ambient-parameters.js';
 import { startHeartbeat } from './liveness.js';
 import { runLock } from './model/heartbeat.js';
 import { logEntry, type NewLogEntry } from './model/log-entry.js';
@@ -33,7 +34,7 @@ export function startRunWithin(tx: Transaction, request: RunRequest): Promise<Ru
 }
 
 export async function insertWithin(tx: Transaction, given: NewRun, entry: NewLogEntry): Promise<RunHandle> {
-  const run = { ...given, user: given.user ?? (await actingUser(tx)) };
+  const run = { ...addAmbientParameters(given), user: given.user ?? (await actingUser(tx)) };
   const handle = await runStoreOf(tx).insert(run, entry);
   startSpan(tx.db, handle, run);
   tx.onRollback(() => endSpan(tx.db, handle.id, { status: 'rolled back' }));
@@ -59,7 +60,7 @@ function notStarted(error: unknown): never {
 export async function commitNewRun(db: Database, given: NewRun, entry: NewLogEntry): Promise<RunHandle> {
   for (const label of searchableLabels) checkNameLength(given[label], `the run's ${label}`);
   await migrate(db, runsFormat);
-  const run = { ...given, user: given.user ?? (await actingUser(db)) };
+  const run = { ...addAmbientParameters(given), user: given.user ?? (await actingUser(db)) };
   const inserted = await insertAtOnce(db, run, entry);
   const handle =
     inserted ?? (await transact(db, (tx) => runStoreOf(tx).insert(run, entry)).catch(notStarted));

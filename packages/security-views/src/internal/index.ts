@@ -5,3 +5,4 @@ export { grantWarnings } from '../grants/grant-warnings.js';
 export type { KnownGrant } from '../grants/known-grant.js';
 export { securityLimits } from '../limits.js';
 export { martWeakenings } from '../marts/mart-protection.js';
+export { type AroundFill, refreshMartsWith } from '../marts/refresh-marts.js';

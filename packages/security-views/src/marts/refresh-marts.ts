@@ -42,9 +42,17 @@ const optionsSchema = z.strictObject({
  * Fills the materialised marts that are stale, or that read a table which RED does not load, in dependency order. Each
  * is a run and a transaction of its own, during which readers see the earlier rows.
  */
-export async function refreshMarts(
+export function refreshMarts(database: Database, options: RefreshOptions = {}): Promise<RefreshResult[]> {
+  return refreshMartsWith(database, options, (_tx, _mart, fill) => fill());
+}
+
+/** Calls `fill` in the transaction of a mart's refresh, and may throw to roll that back. */
+export type AroundFill = <T>(tx: SqlTransaction, mart: string, fill: () => Promise<T>) => Promise<T>;
+
+export async function refreshMartsWith(
   database: Database,
-  options: RefreshOptions = {},
+  options: RefreshOptions,
+  aroundFill: AroundFill,
 ): Promise<RefreshResult[]> {
   const { marts, force, user, signal } = checkInput(optionsSchema, options, 'The options of the refresh');
   const db = await withSql(database, 'A mart');
@@ -63,7 +71,9 @@ export async function refreshMarts(
     const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
       await tx.lock(martLock(name));
       const mart = requireMart(await storedMarts(tx), name);
-      const { removed, added } = await refreshMart(tx, mart, { run: run.id, basis });
+      const { removed, added } = await aroundFill(tx, name, () =>
+        refreshMart(tx, mart, { run: run.id, basis }),
+      );
       run.count(table, { deleted: removed, added });
       return added;
     });

@@ -61,7 +61,9 @@ export function createJobTables(tx: SqlTransaction): Promise<void> {
 
 /** The second migration of that format. */
 export async function upgradeJobTables(tx: SqlTransaction): Promise<void> {
-  await tx.script(sql`alter table ${tx.db.name('adm', 'job')} add done_dates json, add last_remedies json`);
+  await tx.script(
+    sql`alter table ${tx.db.name('adm', 'job')} add done_dates json, add last_remedies json, add seen json`,
+  );
 }
 
 /** For each kind of record, the properties that have a column, and how they are stored. */
@@ -86,6 +88,7 @@ export const jobColumns = {
     lastEndedAt: 'milliseconds',
     lastDate: 'plain',
     doneDates: 'json',
+    seen: 'json',
     failures: 'plain',
     deaths: 'plain',
   },
