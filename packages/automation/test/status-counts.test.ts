@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { apply, defineCalendar, defineWarehouse, feedStatus, runJobs, status } from '@red/automation';
 import { inMemory } from '@red/core';
-import { historise } from '@red/historisation';
+import { historise, put } from '@red/historisation';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter, scratchFolder } from '../../../test/support/adapters.js';
 import { customer, customers, item, landing, sale } from './support/shop.js';
 
@@ -26,6 +26,18 @@ onEveryAdapter('status', (open) => {
     await historise(db, customer, [{ id: 'C9', region: 'West' }], { mode: 'delta' });
     await historise(db, sale, sales, { businessDate: dayAfter(1) });
     expect(await counts()).toMatchObject({ warnings: 0, missingReferences: 1 });
+
+    const delta = (rows, options) =>
+      historise(db, sale, rows, { businessDate: dayAfter(2), mode: 'delta', ...options });
+    await delta(sales, { expectedRows: 1 }).catch(() => {});
+    await delta([...sales, { id: 'S9', buyer: null, total: 'few' }]);
+    expect(await counts()).toMatchObject({ state: 'up to date', rejected: 1, heldDeliveries: 1 });
+
+    await put(db, item, { id: 'tea', units: 1 });
+    for (const warehouse of [undefined, defineWarehouse({ tables: [item], calendar: {} })])
+      expect((await status(db, warehouse)).tables.find(({ table }) => table === 'item').state).toBe(
+        'up to date',
+      );
   });
 });
 
@@ -100,5 +112,38 @@ test('a feed that keeps to its days of the week is never quiet once it has done 
         ).toBe('up to date');
       },
     ),
+  );
+});
+
+const hour = 3_600_000;
+
+test('a feed that is loaded around the clock is late after hours', async () => {
+  onTestFinished(() => vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.parse(dayAfter(0)) });
+  const db = inMemory();
+  for (const units of upTo(60)) {
+    vi.setSystemTime(Date.now() + 6 * hour);
+    await historise(db, item, [{ id: 'tea', units }]);
+  }
+  const after = async (hours) =>
+    (await status(db, undefined, { at: new Date(Date.now() + hours * hour) })).tables[0];
+  expect((await after(9)).state).toBe('up to date');
+  expect((await after(11)).reason).toContain('at least every 6 hours, and has none after 2026-03-17T00:00');
+});
+
+test('a feed that keeps to its hours of the week is never quiet', () => {
+  const someOf = (length) => fc.subarray(upTo(length), { minLength: 1 });
+  fc.assert(
+    fc.property(someOf(7), someOf(24), fc.integer({ min: 15 * 24, max: 35 * 24 }), (weekdays, hours, now) => {
+      const loads = upTo(now).filter(
+        (at) => weekdays.includes(Math.floor(at / 24) % 7) && hours.includes(at % 24),
+      );
+      const instantOf = (at) => Date.parse(dayAfter(0)) + at * hour;
+      const facts = {
+        dates: loads.map((at) => dayAfter(Math.floor(at / 24))),
+        arrivals: loads.map(instantOf),
+      };
+      expect(feedStatus(calendar, facts, instantOf(now)).state).toBe('up to date');
+    }),
   );
 });

@@ -52,7 +52,7 @@ test("a job's file is released through the configuration, whose hook hears of th
   const { stderr } = await red('run');
   expect([stderr.includes('heard of run 2'), stderr.includes('`red release 2`')]).toEqual([true, true]);
   expect((await red('status --format csv')).stdout).toMatch(
-    /unloaded_files\r?\ntable,t,default,held,.*,0,0,1\r?\n/,
+    /held_deliveries\r?\ntable,t,default,held,.*,0,0,1,0,1\r?\n/,
   );
   await done('release 2');
   await done('run');

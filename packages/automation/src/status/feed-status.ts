@@ -1,7 +1,7 @@
 import type { Remedy } from '@red/core';
 import { addDays, businessDay, type Calendar, isWorkingDay } from '../calendar/calendar.js';
 import { dueDate, type Expectation } from '../calendar/expectation.js';
-import { daysBetween, usualRhythm } from './usual-rhythm.js';
+import { daysBetween, exceededPause, usualRhythm } from './usual-rhythm.js';
 
 /** From best to worst. */
 const states = ['up to date', 'files waiting', 'missing dates', 'late', 'held', 'failed'] as const;
@@ -21,6 +21,8 @@ export interface FeedFacts {
   readonly expect?: Expectation | false | undefined;
   /** The day on which the last date was loaded. Without `expect`, a feed that runs days behind is then not late for that. */
   readonly lastArrival?: string | undefined;
+  /** The instants of its recent loads, in milliseconds. Without `expect`, a feed that has many each day is judged in hours. */
+  readonly arrivals?: readonly number[] | undefined;
   /** How many files have arrived that no job is about to load. */
   readonly waitingFiles?: number | undefined;
   /** A held or failed load that has not been put right. */
@@ -47,7 +49,7 @@ const maxLookBackDays = 366;
 /** Works out the status of a table in one domain at an instant. It reads no database. */
 export function feedStatus(
   calendar: Calendar,
-  { dates, expect, trouble, lastArrival = '', waitingFiles = 0 }: FeedFacts,
+  { dates, expect, trouble, lastArrival = '', arrivals = [], waitingFiles = 0 }: FeedFacts,
   at: Date | number,
 ): FeedStatus {
   const today = businessDay(calendar, at);
@@ -72,19 +74,9 @@ export function feedStatus(
     const reason = all.length > 0 ? 'Only future dates are loaded.' : 'Nothing is loaded yet.';
     return { ...facts, state: 'late', reason };
   }
-  const rhythm = expect === undefined ? usualRhythm(sorted) : undefined;
-  if (
-    rhythm &&
-    lastDate &&
-    daysBetween(lastArrival > lastDate ? lastArrival : lastDate, today) > rhythm.maxSilence
-  ) {
-    const usually = rhythm.gap === 1 ? 'every day' : `at least every ${rhythm.gap} days`;
-    return {
-      ...facts,
-      state: 'late',
-      reason: `It has gone quiet: it usually has a delivery ${usually}, and has none after ${lastDate}.`,
-    };
-  }
+  const silence = expect === undefined && (quietDays(sorted, lastArrival, today) ?? quietHours(arrivals, at));
+  if (silence)
+    return { ...facts, state: 'late', reason: `It has gone quiet: it usually has a delivery ${silence}.` };
   if (newest === undefined && waitingFiles > 0) {
     const files = waitingFiles === 1 ? 'A file has' : `${waitingFiles} files have`;
     return { ...facts, state: 'files waiting', reason: `${files} arrived that no job has loaded yet.` };
@@ -94,6 +86,20 @@ export function feedStatus(
     return { ...facts, state: 'late', reason: `The delivery for ${newest} is overdue.` };
   const more = missingDates.length > 1 ? `, the latest of ${missingDates.length} such dates` : '';
   return { ...facts, state: 'missing dates', reason: `There is no delivery for ${newest}${more}.` };
+}
+
+function quietDays(dates: readonly string[], lastArrival: string, today: string): string | undefined {
+  const [rhythm, lastDate = ''] = [usualRhythm(dates), dates.at(-1)];
+  if (!rhythm || daysBetween(lastArrival > lastDate ? lastArrival : lastDate, today) <= rhythm.maxSilence)
+    return undefined;
+  return `${rhythm.gap === 1 ? 'every day' : `at least every ${rhythm.gap} days`}, and has none after ${lastDate}`;
+}
+
+function quietHours(arrivals: readonly number[], at: Date | number): string | undefined {
+  const pause = exceededPause(arrivals, Number(at));
+  if (pause === undefined) return undefined;
+  const last = arrivals.reduce((latest, each) => (each <= Number(at) ? Math.max(latest, each) : latest), 0);
+  return `${pause === 1 ? 'every hour' : `at least every ${pause} hours`}, and has none after ${new Date(last).toISOString()}`;
 }
 
 export function worstState(given: readonly State[]): State {

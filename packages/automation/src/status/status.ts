@@ -1,6 +1,6 @@
 import type { Database, Remedy } from '@red/core';
 import { checkInput, dateOption } from '@red/core/internal';
-import { storedTables } from '@red/historisation';
+import { heldDeliveries, storedTables } from '@red/historisation';
 import { type MirrorStatus, mirrorStatus } from '@red/mirror';
 import { martStatus } from '@red/security-views';
 import { z } from 'zod';
@@ -8,14 +8,14 @@ import { businessDay } from '../calendar/calendar.js';
 import type { JobNode } from '../definition/job-graph.js';
 import { calendarOf, checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import type { JobStatus } from '../jobs/job-outcome.js';
-import { failedAncestor, isDue, isOnTime, type JobState } from '../jobs/job-state.js';
+import { failedAncestor, isContinuous, isDue, isOnTime, type JobState } from '../jobs/job-state.js';
 import { isAlive } from '../jobs/lease.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { readJobGraph, readMarts } from '../storage/read-marts.js';
 import { withStore } from '../storage/store-of.js';
 import { commonDates, withoutFuture } from './complete-dates.js';
 import { type State, worstState } from './feed-status.js';
-import { type JudgedFeed, judgeTable, type TableStatus } from './table-status.js';
+import { type JudgedFeed, judgeTable, maxWait, type TableStatus } from './table-status.js';
 
 /** The status of a group of tables. */
 export interface GroupStatus {
@@ -51,8 +51,8 @@ export interface JobSummary {
 /** The result of `status`. */
 export interface Status {
   /**
-   * Every table, mart and mirror is up to date, and no job has failed. A file may wait for a minute, and a mart may be stale
-   * while its job runs or is scheduled for later.
+   * Every table, mart and mirror is up to date, and no job has failed. A file or a stale mart may wait for a minute.
+   * A mart may also be stale while a job before it runs, or its job or its check runs or is scheduled for later.
    */
   readonly ok: boolean;
   readonly at: string;
@@ -97,6 +97,7 @@ export async function status(
     states,
     at,
     now,
+    held: await heldDeliveries(db),
     mirrored: mirrors.flatMap(({ tables }) => tables),
   };
   const feeds: JudgedFeed[] = [];
@@ -118,10 +119,14 @@ export async function status(
   const graph = warehouse ? await readJobGraph(db, warehouse) : [];
   const jobs = graph.map((node) => summarise(db, node, states, now));
   const marts = await summariseMarts(db, warehouse, jobs);
-  const isAwaited = ({ mart }: MartSummary): boolean => {
-    const state = states.get(mart);
-    return state !== undefined && isOnTime(db, state, now);
-  };
+  const isAwaited = ({ mart }: MartSummary): boolean =>
+    refreshIsAhead(
+      db,
+      states.get(mart),
+      graph.find(({ job }) => job.name === mart),
+      states,
+      now,
+    );
   return {
     ok:
       feeds.every(({ ok }) => ok) &&
@@ -138,6 +143,25 @@ export async function status(
   };
 }
 
+/** Whether a stale mart is no cause for concern. `node` is unset without a definition. */
+function refreshIsAhead(
+  db: Database,
+  state: JobState | undefined,
+  node: JobNode | undefined,
+  states: ReadonlyMap<string, JobState>,
+  now: number,
+): boolean {
+  if (!state || state.lastStatus === 'waiting') return false;
+  if (isOnTime(db, state, now) || (isDue(state, now) && now - Number(state.dueAt) <= maxWait)) return true;
+  return [...states.values()].some(
+    (before) =>
+      node?.ancestors.has(before.name) &&
+      !isContinuous(before) &&
+      (before.lease !== undefined || (before.kind === 'task' && node.job.after.includes(before.name))) &&
+      isOnTime(db, before, now),
+  );
+}
+
 async function summariseMarts(
   db: Database,
   warehouse: Warehouse | undefined,
@@ -152,7 +176,7 @@ async function summariseMarts(
     )
     .map(({ name, stale, staleBecause, refresh }) => {
       const job = jobs.find((each) => each.job === name);
-      const blocked = job?.state === 'blocked' ? ` ${job.reason}` : '';
+      const blocked = job?.state === 'blocked' || job?.lastStatus === 'waiting' ? ` ${job.reason}` : '';
       const reason = stale ? `Stale because of: ${staleBecause.join(', ')}.${blocked}` : undefined;
       return { mart: name, state: stale ? 'stale' : 'up to date', refreshedAt: refresh?.at, reason };
     });
@@ -177,5 +201,6 @@ function summarise(
     return { ...facts, state: 'failed', reason: lastReason, remedies: lastRemedies };
   const blocker = failedAncestor(node, states);
   if (blocker) return { ...facts, state: 'blocked', reason: `It comes after "${blocker}", which failed.` };
+  if (lastStatus === 'waiting') return { ...facts, state: 'due', reason: lastReason };
   return { ...facts, state: isDue(state, now) || lease?.dueSince ? 'due' : 'idle' };
 }

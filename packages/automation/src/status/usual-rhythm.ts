@@ -29,3 +29,24 @@ export function usualRhythm(dates: readonly string[]): Rhythm | undefined {
   const isYoung = daysBetween(recent[0] as string, recent.at(-1) as string) < youngFeed.days;
   return { gap, maxSilence: Math.max(Math.ceil(gap * 1.5), isYoung ? youngFeed.silence : 0) };
 }
+
+const hour = 3_600_000;
+/** How far back the times of a feed's loads count. */
+export const arrivalDays = 35;
+/** A feed with longer pauses than this is judged in days. */
+const maxHourlyGap = 18;
+
+/**
+ * For a feed that delivers around the clock: its longest usual pause in hours, if it is now silent for half as long
+ * again, and an hour more for a change of the clocks. `arrivals` are instants.
+ */
+export function exceededPause(arrivals: readonly number[], at: number): number | undefined {
+  const past = arrivals.filter((each) => each <= at).sort((left, right) => left - right);
+  const [first = at, last = at] = [past[0], past.at(-1)];
+  if (last - first < youngFeed.days * 24 * hour) return undefined;
+  const hours = past.map((each) => Math.floor(each / hour));
+  const gaps = hours.slice(1).map((each, index) => each - (hours[index] as number));
+  // Any two weeks have two weekends, so the longest gap may be ignored as an outage.
+  const gap = Math.max(1, gaps.sort((left, right) => right - left)[1] ?? Number.POSITIVE_INFINITY);
+  return gap <= maxHourlyGap && at - last > (Math.ceil(gap * 1.5) + 1) * hour ? gap : undefined;
+}

@@ -6,13 +6,19 @@ interface StatusListing {
   readonly rows: readonly (readonly (string | undefined)[])[];
 }
 
-type TableCounts = Pick<TableStatus, 'warnings' | 'missingReferences' | 'unloadedFiles'>;
+const countNames = {
+  warnings: 'warnings',
+  missing_references: 'missingReferences',
+  unloaded_files: 'unloadedFiles',
+  rejected: 'rejected',
+  held_deliveries: 'heldDeliveries',
+} as const;
 
-export const countTitles: readonly string[] = ['warnings', 'missing_references', 'unloaded_files'];
+export const countTitles: readonly string[] = Object.keys(countNames);
 
 /** In the order of `countTitles`. */
-export function countsOf({ warnings, missingReferences, unloadedFiles }: TableCounts): number[] {
-  return [warnings, missingReferences, unloadedFiles];
+export function countsOf(table: Pick<TableStatus, (typeof countNames)[keyof typeof countNames]>): number[] {
+  return Object.values(countNames).map((name) => table[name]);
 }
 
 export function mirrorListing(mirrors: Status['mirrors']): StatusListing {

@@ -43,4 +43,6 @@ export interface JobStore<Records extends JobRecords = JobRecords> {
 
   /** The business times of a table's deliveries that have not been reversed: at least one for each day that has any. */
   deliveries(table: Table): Promise<{ readonly domain: string; readonly moment: string }[]>;
+  /** When its deliveries were loaded, from an instant on: at least the last one in each hour that has any. */
+  arrivals(table: Table, since: string): Promise<{ readonly domain: string; readonly at: string }[]>;
 }

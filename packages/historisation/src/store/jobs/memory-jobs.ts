@@ -1,6 +1,7 @@
 import type { MemoryTransaction } from '@red/core';
 import { codecs, deepCopy, undoablePush, undoablePut } from '@red/core/internal';
 import type { Redactor } from '@red/surrogate-keys/internal';
+import type { ControlRecord } from '../../model/records/records.js';
 import { storageOf } from '../storage-of.js';
 import type { JobRecords, JobStore } from './job-store.js';
 import { redactApplied, redactFile, redactJob, redactLogEntry } from './redact-records.js';
@@ -57,12 +58,20 @@ export function memoryJobs(tx: MemoryTransaction): JobStore {
       for (const name of names) undoablePut(tx, files, `${job}\0${name}`, undefined);
     },
 
-    async deliveries({ name, businessTime }) {
-      const storage = storageOf(tx);
-      const stored = await storage.catalog.definition(name);
-      return (stored ? await storage.table(stored).control.list({}) : [])
-        .filter(({ mode, reversedBy }) => (mode === 'full' || mode === 'delta') && !reversedBy)
-        .map(({ domain, date }) => ({ domain, moment: codecs[businessTime].toValue(date) as string }));
-    },
+    deliveries: async ({ name, businessTime }) =>
+      (await loadsOf(tx, name)).map(({ domain, date }) => ({
+        domain,
+        moment: codecs[businessTime].toValue(date) as string,
+      })),
+    arrivals: async ({ name }, since) =>
+      (await loadsOf(tx, name))
+        .map(({ domain, stamp }) => ({ domain, at: codecs.timestamp.toValue(stamp) as string }))
+        .filter(({ at }) => at >= since),
   };
+}
+
+async function loadsOf(tx: MemoryTransaction, table: string): Promise<ControlRecord[]> {
+  const storage = storageOf(tx);
+  const stored = await storage.catalog.definition(table);
+  return stored ? storage.table(stored).control.list({ modes: ['full', 'delta'], notReversed: true }) : [];
 }

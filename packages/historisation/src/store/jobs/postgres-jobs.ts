@@ -18,6 +18,8 @@ import { concealedPosition, redactLoads } from './redact-records.js';
 
 export function postgresJobs(db: SqlDatabase, queries: SqlQueries): JobStore {
   const adm = (name: string): Fragment => db.name('adm', name);
+  const loadsOf = (table: string): Fragment =>
+    sql`${db.name('psa', `${table}_ctl`)} where mode in ('full', 'delta') and reversed_by is null`;
   const definitions = recordTable<JobRecords['applied']>(
     queries,
     adm('warehouse_definition'),
@@ -61,7 +63,7 @@ export function postgresJobs(db: SqlDatabase, queries: SqlQueries): JobStore {
     },
 
     deliveries({ name, businessTime }) {
-      const notReversed = sql`${db.name('psa', `${name}_ctl`)} where mode in ('full', 'delta') and reversed_by is null`;
+      const notReversed = loadsOf(name);
       if (businessTime === 'date') {
         return queries.query(sql`
           select bdomain as domain, to_char(bdate, 'YYYY-MM-DD') as moment from ${notReversed} group by bdomain, bdate`);
@@ -71,6 +73,10 @@ export function postgresJobs(db: SqlDatabase, queries: SqlQueries): JobStore {
         select bdomain as domain, unnest(array[${isoInstant(sql`min(bdate)`)}, ${isoInstant(sql`max(bdate)`)}]) as moment
         from ${notReversed} group by bdomain, date_bin('12 hours', bdate, timestamptz 'epoch')`);
     },
+    arrivals: ({ name }, since) =>
+      queries.query(sql`
+        select bdomain as domain, ${isoInstant(sql`max(tdate)`)} as at from ${loadsOf(name)} and tdate >= ${since}::timestamptz
+        group by bdomain, date_bin('1 hour', tdate, timestamptz 'epoch')`),
   };
 }
 
