@@ -88,6 +88,8 @@ const tables = [
 export const twinTables = tables.map(([definition]) => definition);
 
 const open = { sensitive: false };
+// A reader sees the order that a mart's SQL gives, and shards answer in any order.
+const fixedOrder = citusUrl ? 'order by bsk offset 0' : '';
 const marts = Object.entries({
   stored_mart: { materialised: true },
   attribute_mart: { materialised: true },
@@ -96,7 +98,7 @@ const marts = Object.entries({
 }).map(([name, settings]) =>
   defineMart({
     name,
-    sql: ({ psb }) => `select bsk, ${Object.keys(columns)} from ${psb}.staff`,
+    sql: ({ psb }) => `select bsk, ${Object.keys(columns)} from ${psb}.staff ${fixedOrder}`,
     columns: { bsk: open, id: open, region: open, grade: open, code: open, phone: { personal: true } },
     key: ['id'],
     rowsBy: ['region'],
