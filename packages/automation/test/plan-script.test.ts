@@ -94,7 +94,7 @@ async function newDatabase() {
 
 /** Times, secrets and the numbers that a plan uses up differ between any two warehouses. */
 const varying =
-  /_at$|^(?:at|last_erased|done_in|pid|bound_in|id|position|run|run_group|on_group|standing_at_start|uid|erasure|refresh_run|basis|pseudonym|secret|inner_key|outer_key)$/;
+  /_at$|^(?:at|done_in|pid|bound_in|id|position|run|run_group|on_group|standing_at_start|uid|erasure|refresh_run|basis|pseudonym|secret|inner_key|outer_key)$/;
 
 async function admRows(db) {
   const tables = await db.query(sql`
