@@ -6,6 +6,7 @@ import { defineMart } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
+import { afterCheckOvertaken } from '../src/jobs/job-state.js';
 import { dropFile, eventually, item, landing, statuses, working } from './support/shop.js';
 
 const martWith = (materialised) =>
@@ -143,4 +144,15 @@ test('a mart that is a view cannot come after a job', () => {
   expect(() => defineWarehouse({ ...definition, after: { units: ['check'] } })).toThrow(
     'is not materialised',
   );
+});
+
+test('a mart backs off once new data has overtaken five checks in a row', () => {
+  let mart = { name: 'units', failures: 0, dueAt: 0 };
+  const pauses = Array.from({ length: 6 }, () => {
+    const now = mart.dueAt + 10;
+    mart = afterCheckOvertaken(mart, { name: 'check', lastStatus: 'done', seen: { at: mart.dueAt } }, now);
+    return mart.dueAt - now;
+  });
+  expect(pauses).toEqual([0, 0, 0, 0, 60_000, 120_000]);
+  expect(mart.lastReason).toContain('waits for "check"');
 });

@@ -260,7 +260,9 @@ onSqlAdapters('a check in SQL', (open) => {
       expect(code).toBe('INVALID_DEFINITION');
       return message;
     };
-    expect(await problemOf('select from rows_after where email::integer > 0')).toContain('(SQLSTATE 22P02). ');
+    expect(await problemOf('select from rows_after where email::integer > 0')).toContain(
+      '(SQLSTATE 22P02). ',
+    );
     expect(await problemOf('select from rows_after where mail is null')).toContain('"mail" does not exist');
     expect(await problemOf(`select from ${db.schema('adm')}.run for update`)).toContain('read-only');
   });
