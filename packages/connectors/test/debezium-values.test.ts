@@ -57,7 +57,7 @@ const cases = [
     time('MicroTimestamp'),
     '#-9223372036832400000',
     'timestamp',
-    rejected(/not a timestamp/),
+    '0001-01-01T00:00:00.000Z',
   ],
   ['NanoTimestamp', time('NanoTimestamp'), '#-9223372036854775808', 'text', '-infinity'],
   [

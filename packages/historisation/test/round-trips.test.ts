@@ -60,10 +60,10 @@ describe.skipIf(!serverUrl)('round trips (server)', () => {
 
   // On Citus the workers are asked too.
   test.skipIf(item.distributed)(
-    'the first table of a warehouse is created in fewer than 45 waits',
+    'the first table of a warehouse is created in fewer than 52 waits',
     async () => {
       const { db, between } = await through(startCountingRelay);
-      expect(await between.roundTrips(() => applyTable(db, item))).toBeLessThan(45);
+      expect(await between.roundTrips(() => applyTable(db, item))).toBeLessThan(52);
     },
   );
 

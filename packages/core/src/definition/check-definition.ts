@@ -1,5 +1,5 @@
 /** What happens when a check fails. */
-export type OnFail = 'reject' | 'hold' | 'warn';
+type OnFail = 'reject' | 'hold' | 'warn';
 
 /** The limits of a total. At least one is needed. */
 interface TotalLimits {

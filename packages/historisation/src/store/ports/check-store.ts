@@ -1,7 +1,7 @@
 import type { StampedRun } from '../../model/timeline/key-history.js';
 
 /** A run that has written its versions, and the business dates on which its table is checked. */
-export interface CheckedRun {
+interface CheckedRun {
   readonly domain: string;
   readonly run: StampedRun;
   readonly firstDate: string;
