@@ -478,9 +478,8 @@ const cases = {
       ];
       const advice = (await done('infer a.csv --key id')).stderr.replaceAll("'", '');
       for (let at = 0; at < flags.length; at += 2) expect(advice).toContain(`${flags[at]} ${flags[at + 1]}`);
-      expect(
-        (await done(['load', 'a.csv', '--table', 't', '--key', 'id', '--infer', ...flags])).stderr,
-      ).not.toContain('Note');
+      const { stderr } = await done(['load', 'a.csv', '--table', 't', '--key', 'id', '--infer', ...flags]);
+      expect(stderr.match(/Note: .*?,/g)).toEqual(['Note: "m" has 1 value that cannot be read as integer,']);
       expect((await json('show t'))[0]).toMatchObject({
         n: 1,
         'Due on': '2026-04-01',
