@@ -8,6 +8,12 @@ const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages'
 // Files share their worker's embedded engine, which takes seconds to start.
 const shared = {
   isolate: false,
+  tags: [
+    {
+      name: 'more-embedded',
+      description: 'Suites on embedded that `npm test` leaves to `npm run test:embedded`',
+    },
+  ],
   // A test often waits, for a lock or a timer, so it takes three workers to keep two cores busy.
   maxWorkers: process.env.RED_TEST_CITUS_URL ? 2 : 3,
   execArgv: [

@@ -101,10 +101,12 @@ const drivers = {
   'pg-without-copy': (url) => nodePostgresPool(url, { pipeline: true }),
 };
 
+/** A number that always is the same for the running test file, by which files are dealt into groups. */
+const fileNumber = () => createHash('sha256').update(basename(expect.getState().testPath)).digest()[0];
+
 /** Half of the test files use each of the first two drivers, always the same half. `RED_TEST_DRIVER` chooses for all. */
 function throughDriver(url) {
-  const half = createHash('sha256').update(basename(expect.getState().testPath)).digest()[0] % 2;
-  const name = process.env.RED_TEST_DRIVER || Object.keys(drivers)[half];
+  const name = process.env.RED_TEST_DRIVER || Object.keys(drivers)[fileNumber() % 2];
   if (!(name in drivers))
     throw new Error(`RED_TEST_DRIVER must be one of ${Object.keys(drivers).join(', ')}.`);
   return drivers[name](url);
@@ -142,7 +144,11 @@ function suiteOn(adapters, { isSuperuser = false } = {}) {
         if (citusUrl) onTestFinished(() => expectDistributed(db));
         return db;
       };
-      describe.skipIf(adapter === 'server' && !serverUrl)(`${title} (${adapter})`, () => body(open, adapter));
+      // Embedded slowly repeats the server's SQL. So `npm test` has it for a quarter of the files, and CI for all.
+      const tags = adapter === 'embedded' && serverUrl && fileNumber() % 4 !== 0 ? ['more-embedded'] : [];
+      describe.skipIf(adapter === 'server' && !serverUrl)(`${title} (${adapter})`, { tags }, () =>
+        body(open, adapter),
+      );
     }
   };
 }
