@@ -108,6 +108,28 @@ onEveryAdapter('a unique check', (open) => {
     expect(await warnings(db, edit.id)).toEqual(['CHECK_WARNING The row fails the check "positive".']);
   });
 
+  test('refuses to undo an edit whose old value another key has taken', async () => {
+    const [db, table] = [await open(), account(unique())];
+    await load(db, table, 5, 'A:a B:b');
+    const edits = [
+      await update(db, table, { id: 'A' }, { set: { email: 'x' }, from: day(6) }),
+      await remove(db, table, { id: 'B' }, { from: day(6) }),
+    ];
+    const takesA = await put(db, table, rows('C:a')[0], { from: day(8) });
+    await put(db, table, rows('D:b')[0], { from: day(8) });
+    for (const { id } of edits) {
+      const refused = await failure(reverse(db, id));
+      expect([refused.code, refused.details.checks]).toEqual(['CHECK_FAILED', ['one_email']]);
+    }
+    expect(await emails(db, table)).toBe('A:x C:a D:b');
+
+    await reverse(db, takesA.id);
+    await reverse(db, edits[0].id);
+    expect(await emails(db, table)).toBe('A:a D:b');
+    await reverse(db, edits[1].id, { purge: true });
+    expect(await emails(db, table)).toBe('A:a B:b D:b');
+  });
+
   test('is stored, follows a rename, and goes only when it is turned off', async () => {
     const db = await open();
     await load(db, account(unique()), 1, 'A:a B:b C:c');

@@ -1,35 +1,19 @@
 import { RedError, type Reference, type Transaction } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
-import { groupBy, inBatches } from '../model/batches.js';
+import { findDuplicates, readVersions, type WrittenKeys } from '../history/find-duplicates.js';
+import { inBatches } from '../model/batches.js';
 import type { RowCheck } from '../model/checks/check-failure.js';
-import {
-  contestedGains,
-  type Gain,
-  gainsOf,
-  type Holding,
-  keptHoldings,
-  type ValueOfRow,
-} from '../model/checks/gains.js';
+import { type Gain, gainsOf, type ValueOfRow } from '../model/checks/gains.js';
 import { valuesIn } from '../model/checks/values-in.js';
 import { isTrackedName } from '../model/privacy/tracked-parents.js';
 import { sizes } from '../model/sizes.js';
-import type { RowLayout } from '../model/table/row-layout.js';
-import { isBelieved, type StampedRun, type Version } from '../model/timeline/key-history.js';
 import { findParents } from '../read/find-parents.js';
 import { storageOf } from '../store/storage-of.js';
-import type { TableStores } from '../store/stores.js';
 import type { RowRules } from './row-rules.js';
 
 /** A load or an edit that has written its versions, and has not committed yet. */
-export interface WrittenRun {
+export interface WrittenRun extends WrittenKeys {
   readonly tx: Transaction;
-  readonly layout: RowLayout;
-  readonly stores: TableStores;
-  readonly domain: string;
-  readonly run: StampedRun;
-  readonly signal: AbortSignal | undefined;
-  /** The keys that it may have given a value that fails. */
-  readonly suspects: readonly number[];
   /** Set if rules are to run on the rows that it made. */
   readonly rules: RowRules | undefined;
 }
@@ -37,26 +21,8 @@ export interface WrittenRun {
 /** What the run has brought into the table that fails the check. Each key's gains are in order of time. */
 export function findOffenders(written: WrittenRun, check: RowCheck): Promise<Gain[]> {
   if (written.suspects.length === 0) return Promise.resolve([]);
-  if (check.kind === 'unique') return duplicates(written, written.layout.positionsOf(check.columns));
+  if (check.kind === 'unique') return findDuplicates(written, check.columns);
   return check.kind === 'references' ? orphans(written, check) : ruleBreakers(written, check);
-}
-
-/** The keys, unless a pass over the table is quicker than a look at each. */
-export function fewKeys(keys: readonly number[]): readonly number[] | undefined {
-  return keys.length <= sizes.maxKeysToProbe ? keys : undefined;
-}
-
-/** For a batch of keys at a time: the believed versions of each, and those that the run has closed. */
-async function* readVersions(
-  { stores: { history }, domain, run, signal }: WrittenRun,
-  all: readonly number[],
-): AsyncGenerator<[bsk: number, versions: Version[]][]> {
-  for (const keys of inBatches(all)) {
-    throwIfCancelled(signal);
-    const believed = await history.select({ domain, keys });
-    const changed = await history.select({ domain, keys, knownAt: 'ever', changedBy: [run.id] });
-    yield [...groupBy([...believed, ...changed.filter((version) => !isBelieved(version))], ({ bsk }) => bsk)];
-  }
 }
 
 async function* readGains(
@@ -66,21 +32,6 @@ async function* readGains(
 ): AsyncGenerator<Gain[]> {
   for await (const batch of readVersions(written, keys))
     yield batch.flatMap(([bsk, versions]) => gainsOf(bsk, versions, written.run.id, valueOfRow));
-}
-
-async function duplicates(written: WrittenRun, positions: readonly number[]): Promise<Gain[]> {
-  const { stores, layout, domain, run } = written;
-  const sharing = await stores.checks.keysSharingValues(domain, positions, fewKeys(written.suspects));
-  const valueOfRow = valuesIn(layout, positions);
-  const [gained, kept]: [Gain[][], Holding[][]] = [[], []];
-  for await (const batch of readVersions(written, sharing)) {
-    for (const [bsk, versions] of batch) {
-      const gains = gainsOf(bsk, versions, run.id, valueOfRow);
-      gained.push(gains);
-      kept.push(keptHoldings(bsk, versions, gains, valueOfRow));
-    }
-  }
-  return contestedGains(gained.flat(), kept.flat());
 }
 
 /** The links give the few keys whose parent may be missing. `findParents` decides, as for `missingReferences`. */

@@ -7,6 +7,7 @@ import { TouchedKeysBuilder } from '../model/timeline/touched-keys.js';
 import { hideRestrictedLater, recheckRunLater, withRecheck } from '../privacy/recheck/recheck.js';
 import { storageOf } from '../store/storage-of.js';
 import { purgeRun } from './purge-run.js';
+import { refuseDuplicates } from './refuse-duplicates.js';
 import { affectedKeys, type RunToUndo } from './run-to-undo.js';
 import { withdrawStatements } from './withdraw-statements.js';
 
@@ -40,6 +41,7 @@ async function undoRun(tx: Transaction, step: ReversalStep): Promise<RunCounts> 
     stores.control.update([run.id], { reversedBy: by.id });
   }
   if (purge) await purgeRun(tx, toUndo);
+  else if (mode === 'edit') await refuseDuplicates(toUndo);
   recheckRunLater(tx, table, state);
   if (state.restricted && mode === 'fusion') hideRestrictedLater(tx);
 

@@ -40,7 +40,8 @@ export interface ReverseResult {
 
 /**
  * Undoes any run: the timeline becomes what it would be had the run never been loaded, and what was known before
- * stays as it was. With `purge: true` the run's data is also removed from the past.
+ * stays as it was. With `purge: true` the run's data is also removed from the past. Without `purge`, it refuses to
+ * undo an edit if that would break a `unique` check.
  *
  * @example await reverse(db, run.id, { reason: 'wrong file' });
  */

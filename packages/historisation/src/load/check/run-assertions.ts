@@ -1,6 +1,7 @@
 import { RedError, type TableCheck } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
-import { fewKeys, findOffenders, type WrittenRun } from '../../checks/find-offenders.js';
+import { findOffenders, type WrittenRun } from '../../checks/find-offenders.js';
+import { fewKeys } from '../../history/find-duplicates.js';
 import { inBatches } from '../../model/batches.js';
 import {
   type CheckFailure,
