@@ -101,13 +101,7 @@ test('each setting of a definition has a flag, which later loads may repeat but 
   expect(defineTable(await json('describe t --definition'))).toEqual(expected);
   expect((await json('describe t')).version).toBe(1);
 
-  for (const flag of [
-    '--type amount=text',
-    '--business-time date',
-    '--required n',
-    '--staging-days 4',
-    '--unique n',
-  ])
+  for (const flag of ['--type amount=text', '--business-time date', '--required n', '--staging-days 4'])
     expect(await red(`load a.csv --table t ${flag}`)).toMatchObject({
       code: 2,
       stderr: expect.stringContaining(`${flag} does not agree`),

@@ -94,6 +94,23 @@ describe('formats', () => {
     expect((await json('load in --table t')).map((run) => run.status)).toEqual(['skipped', 'skipped']);
     expect(await json('show t --on 2026-03-01')).toEqual(rows);
   });
+
+  test('old files of a folder fill neither the output nor the list of runs', async () => {
+    const { done, json } = shell({ 'in/2026-03-01.csv': people, 'in/2026-03-02.csv': people });
+    await done('load in --table t --key id');
+    expect((await done('load in --table t')).stderr).toBe('Skipped 2 files that RED has loaded already.\n');
+    expect((await json('runs')).map(({ id }) => id)).toEqual([2, 1]);
+    expect((await json('runs --status skipped')).map(({ id }) => id)).toEqual([4, 3]);
+  });
+
+  test('a folder that stops at a broken file still gives the warnings of the files before it', async () => {
+    const { red } = shell({ 'in/2026-03-01.csv': 'id,n\n1,many\n', 'in/2026-03-02.csv': 'id,n\n' });
+    const { code, stderr } = await red('load in --table t --key id --type n=integer --null-if-invalid n');
+    expect(code).toBe(3);
+    expect(stderr).toMatch(
+      /\nRun 1: .*\nerror DELIVERY_HELD: Loading stopped at "2026-03-02.csv", with 1 of 2/,
+    );
+  });
 });
 
 describe('keys, deltas and domains', () => {

@@ -67,6 +67,22 @@ onEveryAdapter('red alter', (open) => {
     expect((await json('show s')).map(({ place }) => place)).toEqual([null, 'Oak']);
     expect((await done('alter s --personal place')).stderr).toContain('already');
   });
+
+  test('adds checks to a loaded table, as a load does', async () => {
+    const { done, json } = shell(
+      {
+        ...files,
+        's.csv': 'id,buyer,code,seat\nS1,1,a,1\nS2,9,a,1\n',
+        'more.csv': 'id,buyer,code,seat\nS3,1,a,3\nS4,8,b,4\nS5,2,c,1\nS6,2,d,6\nS7,2,e,7\nS8,2,f,8\n',
+      },
+      { database: await open() },
+    );
+    await done(load);
+    await done('load s.csv --table s --key id --references buyer=t');
+    expect((await done('alter s --unique code --require-parent buyer')).stderr).toContain('were not checked');
+    await done('load more.csv --table s --mode delta --unique seat');
+    expect((await json('show s')).map(({ id }) => id)).toEqual(['S1', 'S2', 'S6', 'S7', 'S8']);
+  });
 });
 
 test('red drop says what would be lost, and destroys nothing without a yes', async () => {

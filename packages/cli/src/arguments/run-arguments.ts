@@ -7,7 +7,14 @@ export function declareRuns(program: RedCommand): void {
     .description("list the runs, newest first, or show one run's log")
     .argument('[run]', 'the id of a run', wholeNumber)
     .option('--table <name>', 'only those of this table')
-    .choice('--status <status>', 'only those', ['running', 'done', 'skipped', 'failed', 'held', 'reversed'])
+    .choice('--status <status>', 'only those (default: all but skipped)', [
+      'running',
+      'done',
+      'skipped',
+      'failed',
+      'held',
+      'reversed',
+    ])
     .option('--limit <count>', 'at most this many', wholeNumber, 20)
     .option('--before <run>', 'only those before this one', wholeNumber)
     .formatOption()

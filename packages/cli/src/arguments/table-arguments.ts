@@ -12,12 +12,6 @@ export function definesTable(command: RedCommand): RedCommand {
     .option('--key-ignores-case', 'keys that differ only in case are one person for an erasure')
     .option('--key-is-public', 'readers may learn which keys exist')
     .option('--untracked <columns>', 'a change there alone makes no new version', list)
-    .option('--unique <columns>', 'no two rows may agree in all of these; repeatable', repeated)
-    .option(
-      '--require-parent <columns>',
-      'reject a row whose --references leads nowhere; repeatable',
-      repeated,
-    )
     .option('--codes <column=category>', 'translate its values with these common codes', assignments)
     .option(
       '--computed <name:type=sql>',
@@ -62,6 +56,12 @@ export function adjustsTable(command: RedCommand): RedCommand {
     .option('--optional <columns>', 'columns that files may lack', list)
     .option('--null-if-invalid <columns>', 'store NULL for a bad value there, and keep the row', list)
     .option('--references <columns=table>', "columns that hold that table's key", assignments)
+    .option('--unique <columns>', 'no two rows may agree in all of these; repeatable', repeated)
+    .option(
+      '--require-parent <columns>',
+      'reject a row whose --references leads nowhere; repeatable',
+      repeated,
+    )
     .option('--index <columns>', 'such as name,units:desc; write region= for a filter; repeatable', repeated)
     .option('--search-index <columns>', 'an index for searches in text; repeatable', repeated)
     .option('--description <text>', 'what the table holds')

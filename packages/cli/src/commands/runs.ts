@@ -14,6 +14,9 @@ interface RunsFlags {
   readonly before?: number;
 }
 
+/** Each load of a folder adds a skipped run for every old file. Listed, they would hide the runs that did something. */
+const statusesByDefault: RunStatus[] = ['running', 'done', 'failed', 'held', 'reversed'];
+
 type Columns = Record<string, (run: RunInfo) => unknown>;
 
 const briefColumns: Columns = {
@@ -46,7 +49,7 @@ export async function findRun(db: Database, id: number): Promise<RunInfo> {
 }
 
 export async function listRuns(session: Session, flags: RunsFlags, id?: string): Promise<void> {
-  const { table, status, limit, before } = flags;
+  const { table, status = statusesByDefault, limit, before } = flags;
   const db = await session.openToRead();
   if (id !== undefined) return showLog(session, db, await findRun(db, Number(id)));
 

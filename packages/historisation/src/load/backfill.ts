@@ -113,7 +113,7 @@ function stopped(error: RedError, progress: { fileName: string; done: number; to
   const alone = error.code === 'ALREADY_LOADED' ? ' To do so, load that file by itself.' : '';
   return new RedError(
     error.code,
-    advise`The backfill stopped at ${JSON.stringify(fileName)}, with ${done} of ${total} files loaded; the same call resumes it. For that file: ${error}${alone}`,
+    advise`Loading stopped at ${JSON.stringify(fileName)}, with ${done} of ${total} files loaded. ${error}${alone} Afterwards, load the same files again to continue.`,
     { details: { ...error.details, ...progress }, cause: error },
   );
 }

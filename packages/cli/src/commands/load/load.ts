@@ -1,11 +1,11 @@
 import type { FileInput } from '@red/connectors';
 import { type Database, inMemory, RedError, type Source, type Table } from '@red/core';
-import { backfill, historise, type LoadOptions, storedTables } from '@red/historisation';
+import { backfill, historise, type LoadOptions, type LoadResult, storedTables } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { type ExitCode, exitCodes } from '../../exit-codes.js';
 import type { Assignment } from '../../flag-values.js';
 import { loadListing } from '../../output/describe-runs.js';
-import { describeNames } from '../../output/describe-values.js';
+import { countOf, describeNames } from '../../output/describe-values.js';
 import { loadProgressBar } from '../../output/progress-bar.js';
 import { shellWord } from '../../output/remedy-wording.js';
 import { confirm } from '../../session/confirm.js';
@@ -207,12 +207,24 @@ async function loadFolder(
   const sources = files.map(({ source }) => source);
   const table = known ?? (await makeTable(session, sources, flags, tables));
   const db = await session.openOrCreate('to load');
-  const results = await backfill(db, table, files, {
-    ...(await loadOptions(session, flags, known)),
-    children: childLoads(flags.child, tables),
-    onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),
-  });
+  const results: LoadResult[] = [];
+  try {
+    await backfill(db, table, files, {
+      ...(await loadOptions(session, flags, known)),
+      children: childLoads(flags.child, tables),
+      onFile: ({ fileName, result }) => {
+        results.push(result);
+        if (result.status !== 'skipped') sayLoaded(session, table, fileName, result);
+      },
+    });
+  } catch (error) {
+    // The files before the failure stay loaded, and the next call skips them. A lost connection must not hide the error.
+    await sayWarnings(session, db, results).catch(() => {});
+    throw error;
+  }
   await sayWarnings(session, db, results);
+  const skipped = results.filter(({ status }) => status === 'skipped').length;
+  if (skipped > 0) session.output.say(`Skipped ${countOf(skipped, 'file')} that RED has loaded already.`);
   await session.printForPrograms(results, loadListing(results));
   return exitCodes.done;
 }

@@ -68,7 +68,7 @@ const columnMarks = {
 } as const satisfies Record<string, Partial<Column>>;
 
 const flagsForStored = [
-  ...['from', 'optional', 'nullIfInvalid', 'references', 'index', 'searchIndex'],
+  ...['from', 'optional', 'nullIfInvalid', 'references', 'unique', 'requireParent', 'index', 'searchIndex'],
   ...['maxEnded', 'maxRejected', 'allowEmpty', 'learn', 'description', 'columnDescription'],
 ];
 

@@ -24,4 +24,6 @@ export async function alter(session: Session, flags: TableFlags, name: string): 
   if (added.length === 0) return session.output.say(`Table ${name} has these settings already.`);
   await applyTable(db, table, { keepProtection: true });
   session.output.say(`Table ${name} now has ${added.join(' ')}.`);
+  if (!isDeepStrictEqual(table.checks, stored.checks))
+    session.output.say('A new check applies to later changes. The stored rows were not checked.');
 }
