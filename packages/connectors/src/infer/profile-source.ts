@@ -126,7 +126,12 @@ export class SourceProfile {
     // The key's names show which row is the header, and which sheet holds the table.
     const isKnownName = (name: string): boolean =>
       key.some((part) => foldName(this.#columnName(part)) === foldName(this.#columnName(name)));
-    const expected = { isKnownName, readsNumbers: !asText, tableName: this.table };
+    const expected = {
+      isKnownName,
+      knowsNoNames: key.length === 0,
+      readsNumbers: !asText,
+      tableName: this.table,
+    };
     return readRecords(source, { signal, expected, take });
   }
 

@@ -3,6 +3,7 @@ import { type FileLocation, fileError } from '../files/file-error.js';
 import type { ExpectedColumns, HeaderChoice, Sample } from './choose-header.js';
 import { spansRows } from './header-rows.js';
 import type { LayoutOptions } from './layout-options.js';
+import { looksLikeRecord } from './missing-header.js';
 
 /** A column without a name is called `column 3`, by its position. */
 export const nameOf = (cell: string, column: number): string => cell.trim() || `column ${column + 1}`;
@@ -25,6 +26,10 @@ export function headerNames(
   if (headerRows === undefined && spansRows(rows, header, expected)) {
     const advice = advise`Set ${remedy.option('headerRows', 2)}, or as many as it has. If it has only one, set ${remedy.option('headerRows', 1)}`;
     throw fileError('INVALID_HEADER', location, 'the header seems to have several rows', advice);
+  }
+  if (headerRows === undefined && expected?.knowsNoNames && looksLikeRecord(rows, header)) {
+    const advice = advise`If the file has no header, name its columns with ${remedy.option('header')}. If this is the header, set ${remedy.option('headerRows', 1)}`;
+    throw fileError('INVALID_HEADER', location, 'the first row looks like a record, not a header', advice);
   }
   if (ambiguity === 'rows above') {
     const problem = 'this looks like the header, but a row above it could be data';

@@ -20,6 +20,8 @@ export type HeaderChoice<Chosen extends Sample> = Chosen & {
 /** What the table of a load says about the file. */
 export interface ExpectedColumns {
   isKnownName(name: string): boolean;
+  /** Set for a new table, which would take any row for its names. */
+  readonly knowsNoNames?: boolean;
   /** With `false`, no value is read as a number, so the decimal mark does not matter. */
   readonly readsNumbers?: boolean;
   /** True if the table's column for this field declares its own decimal mark. */
