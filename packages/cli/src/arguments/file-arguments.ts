@@ -42,6 +42,7 @@ export function readsFile(command: RedCommand): RedCommand {
     .option('--header <names>', 'the column names of a file without a header', list)
     .option('--header-rows <count>', 'the number of rows that the header has', wholeNumber)
     .choice('--repeated-names <action>', 'call a second "name" column "name 2"', ['number'])
+    .choice('--short-rows <action>', 'take the fields that a line lacks at its end as NULL', ['pad'])
     .choice('--notes-and-totals <action>', 'for rows that look like notes or totals', ['skip', 'keep'])
     .option('--footer-rows <count>', 'the number of rows at the end that are no records', wholeNumber)
     .option('--null-marker <text>', 'text that means NULL, such as NA')
@@ -51,7 +52,10 @@ export function readsFile(command: RedCommand): RedCommand {
     .addOption(new ColumnFormatOption())
     .option('--sheet <name>', 'the sheet of a workbook')
     .option('--entry <name>', 'the entry of a zip archive; * stands for any text')
-    .option('--path <path>', 'where the records are in JSON or XML, such as result.items or orders/order')
+    .option(
+      '--path <path>',
+      'where the records are in JSON or XML, such as result.items, byId.* or orders/order',
+    )
     .option('--lists <paths>', 'XML elements that are always arrays, such as lines/line', list)
     .option('--widths <counts>', 'the widths of fixed-width columns, such as 5,20,8', (text) =>
       splitList(text).map(wholeNumber),

@@ -44,6 +44,7 @@ export const optionPlaces: Readonly<
   repeatedNames: 'file',
   sequenceColumn: 'source',
   sheet: 'file',
+  shortRows: 'file',
   skipLines: 'file',
   spaceSeparated: 'file',
   unknownColumns: 'source',

@@ -12,6 +12,8 @@ export interface CsvOptions extends TextFileOptions, LayoutOptions {
   readonly escape?: string | undefined;
   /** Lines that begin with this text, such as `#`, are left out. With `false`, those that begin with `# ` are records. */
   readonly comment?: string | false | undefined;
+  /** With `'pad'`, the fields that a record lacks at its end are NULL. Unset, such a record is rejected. */
+  readonly shortRows?: 'pad' | undefined;
 }
 
 const mark = z
@@ -28,6 +30,7 @@ export const csvOptionsSchema = z
       .optional(),
     quote: z.union([mark, z.literal(false)]).optional(),
     escape: mark.optional(),
+    shortRows: z.literal('pad').optional(),
     comment: z
       .union([z.string().regex(/^[!-~][ -~]{0,9}$/, 'expected up to ten ASCII characters'), z.literal(false)])
       .optional(),

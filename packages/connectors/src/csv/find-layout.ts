@@ -1,7 +1,13 @@
 import { afterLineEnd, checkedLines, countLineEnds, lineEnd, notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import { checkNames, headerNames } from '../layout/check-header.js';
-import { chooseHeader, countRows, type ExpectedColumns, maxTopRows } from '../layout/choose-header.js';
+import {
+  chooseHeader,
+  countRows,
+  type ExpectedColumns,
+  maxTopRows,
+  type Sample,
+} from '../layout/choose-header.js';
 import type { TopRow } from '../layout/top-row.js';
 import { lastLeadingComment } from './comment-lines.js';
 import type { CsvOptions } from './csv-options.js';
@@ -29,7 +35,7 @@ export function findLayout(
   options: CsvOptions,
   expected?: ExpectedColumns,
 ): Layout | undefined {
-  const { fileName, skipLines, nullMarker, quote, comment, headerRows = 1 } = options;
+  const { fileName, skipLines, nullMarker, shortRows, quote, comment, headerRows = 1 } = options;
   // A quote that escapes itself is a doubled quote, which needs no option.
   const quoting = { quote, escape: options.escape === (quote ?? '"') ? undefined : options.escape };
   const text = checkedLines(chunk, fileName, 1);
@@ -60,8 +66,21 @@ export function findLayout(
   if (!choice) {
     const header = options.header ?? [];
     const width = header.length;
-    const [best] = samples.sort((left, right) => countRows(right, width) - countRows(left, width));
-    const dialect = { delimiter: best?.scanner.delimiter ?? ',', ...quoting, nullMarker, width, padding: 0 };
+    // The first rows may all be short. Then the delimiter that splits them counts.
+    const countSplit = ({ rows }: Sample): number =>
+      shortRows ? rows.filter(({ cells }) => cells.length > 1 && cells.length <= width).length : 0;
+    const [best] = samples.sort(
+      (left, right) =>
+        countSplit(right) - countSplit(left) || countRows(right, width) - countRows(left, width),
+    );
+    const dialect = {
+      delimiter: best?.scanner.delimiter ?? ',',
+      ...quoting,
+      nullMarker,
+      shortRows,
+      width,
+      padding: 0,
+    };
     checkNames(header, { fileName }, expected);
     if (width === 0) start = text.length;
     return { header, dialect, start, line: lineAt(start) };
@@ -83,7 +102,15 @@ export function findLayout(
     const below = text.slice(start, lineEnd(text, start));
     if (/\d/.test(below) && rdbTypesLine.test(below)) start = afterLineEnd(text, start + below.length);
   }
-  const dialect = { delimiter, ...quoting, nullMarker, spaced, width, padding: cells.length - width };
+  const dialect = {
+    delimiter,
+    ...quoting,
+    nullMarker,
+    shortRows,
+    spaced,
+    width,
+    padding: cells.length - width,
+  };
   return { header, dialect, start, line: lineAt(start) };
 }
 

@@ -13,6 +13,7 @@ export interface Dialect extends Quoting {
   readonly nullMarker?: string | undefined;
   /** The file has a space after each delimiter, as in `a, b`. That space is dropped. */
   readonly spaced?: boolean;
+  readonly shortRows?: 'pad' | undefined;
   /** The number of named columns. */
   readonly width: number;
   /** The number of unnamed columns after them. */
@@ -47,6 +48,7 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
     start = end + 1;
   }
 
+  if (dialect.shortRows) while (count < width) fields[count++] = null;
   if (count < fields.length) fields.length = count;
 
   // Drop empty fields only under the unnamed columns. Any other extra field can mean that the values have shifted.

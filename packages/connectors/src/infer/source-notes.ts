@@ -33,7 +33,7 @@ export function* notesOn(
     options,
   );
   if (source.malformed > 0) {
-    const advice = advise`A load will reject ${counted(source.malformed, 'record')} with too few or too many fields. If the header was not found, set ${remedy.option('skipLines')} or ${remedy.option('delimiter')}.`;
+    const advice = advise`A load will reject ${counted(source.malformed, 'record')} with too few or too many fields. If the header was not found, set ${remedy.option('skipLines')} or ${remedy.option('delimiter')}. If a CSV file leaves out empty fields at the end of a line, set ${remedy.option('shortRows', 'pad')}.`;
     yield note('WILL_BE_REJECTED', [], advice);
   }
   for (const column of columns) {

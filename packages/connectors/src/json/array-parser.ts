@@ -5,10 +5,13 @@ import { notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import { brokenJsonAdvice, isRecord, type JsonRow, jsonNumber, repeatedProperty } from './json-record.js';
 
-const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
+const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or to '*' if each property of an object is a record, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
 
 /** The limit on values in one record. A value such as `1,` takes far more memory than its two bytes in the file. */
 const maxValues = 5_000_000;
+
+/** The field for the name of a property that is a record. */
+const keyField = '@key';
 
 /** Gives a function that takes the document's chunks in turn, and returns the records that each completes. */
 export async function openArrayParser(
@@ -23,18 +26,23 @@ export async function openArrayParser(
   })();
   // The tokenizer's own decoder drops U+FEFF from within strings, and it has no option for that.
   Reflect.get(tokenizer, 'bufferedString').decoder = new TextDecoder('utf-8', { ignoreBOM: true });
-  const arrayPath = path ? `$.${path}` : '$';
-  const arrayDepth = arrayPath.split('.').length - 1;
-  const parser = new TokenParser({ paths: [`${arrayPath}.*`], keepStack: false });
+  const names = path?.split('.').filter((name) => name !== '*') ?? [];
+  const isKeyed = path?.endsWith('*') ?? false;
+  const opening = isKeyed ? TokenType.LEFT_BRACE : TokenType.LEFT_BRACKET;
+  const arrayDepth = names.length;
+  const parser = new TokenParser({ paths: [['$', ...names, '*'].join('.')], keepStack: false });
   const decoder = new TextDecoder('utf-8', { fatal: true });
   const fail = (code: ErrorCode, problem: string, advice: string | Advice, cause?: unknown): RedError =>
     fileError(code, { fileName }, problem, advice, cause);
   const noArray = (): RedError =>
-    fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is empty or not an array', otherShape);
+    fail(
+      'INVALID_JSON',
+      path ? `there is no ${isKeyed ? 'object' : 'array'} at "${path}"` : 'it is empty or not an array',
+      otherShape,
+    );
 
   const records: JsonRow[] = [];
   const tokens = new RecordTokens();
-  const names = path?.split('.') ?? [];
   /** The last string at each level above the array. Before a bracket, that is the name of its property. */
   const lastStrings: unknown[] = [];
   let [count, depth, pendingBytes, pendingValues, found] = [0, 0, 0, 0, false];
@@ -45,9 +53,9 @@ export async function openArrayParser(
     tokens.add(value, token === TokenType.STRING);
     if (depth <= arrayDepth) {
       if (token === TokenType.STRING) lastStrings[depth] = value;
-      if (token === TokenType.LEFT_BRACKET && depth === arrayDepth)
+      if (token === opening && depth === arrayDepth)
         found ||= names.every((name, level) => lastStrings[level + 1] === name);
-      if (!path && !found) throw noArray();
+      if (arrayDepth === 0 && !found) throw noArray();
     }
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) {
       if (depth < arrayDepth) lastStrings[depth + 1] = undefined;
@@ -62,18 +70,22 @@ export async function openArrayParser(
     }
     parser.write(parsed);
   };
-  parser.onValue = ({ value, parent }) => {
-    if (!Array.isArray(parent)) throw noArray();
+  parser.onValue = ({ value, key, parent }) => {
+    if (Array.isArray(parent) === isKeyed) throw noArray();
     if (value === null) {
       [pendingBytes, pendingValues] = [0, 0];
       return;
     }
-    if (!isRecord(value)) throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
+    if (!isKeyed && !isRecord(value))
+      throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
     if (tokens.repeatsProperty(value)) {
       const { problem, advice } = repeatedProperty;
       throw fail('INVALID_JSON', `an object in record ${count + 1} ${problem}`, advice);
     }
-    records.push(value);
+    const fields: JsonRow = isRecord(value) ? value : { value };
+    if (isKeyed && Object.hasOwn(fields, keyField) && fields[keyField] !== key)
+      throw fail('INVALID_JSON', `record ${count + 1} has its own property "${keyField}"`, 'Rename it');
+    records.push(isKeyed ? { [keyField]: key, ...fields } : fields);
     [count, pendingBytes, pendingValues] = [count + 1, 0, 0];
   };
 

@@ -35,6 +35,7 @@ export type AdvisedOption =
   | 'repeatedNames'
   | 'sequenceColumn'
   | 'sheet'
+  | 'shortRows'
   | 'skipLines'
   | 'spaceSeparated'
   | 'unknownColumns'
