@@ -1,4 +1,5 @@
 import { csv, inferTable, json } from '@red/connectors';
+import { defineTable } from '@red/core';
 import { describe, expect, test } from 'vitest';
 
 async function all(source) {
@@ -44,6 +45,11 @@ describe('a proposal for a file without a header', () => {
     expect(named.columns).toEqual({ code: 'text', units: 'integer' });
     expect((await propose(text.replace('A', 'code'), { headerRows: 1 })).key).toEqual(['code']);
   });
+});
+
+test('columns that are named by years follow the others', async () => {
+  const { columns } = defineTable(await inferTable(csv(Buffer.from('id,land,2024,2025\n1,A,5,6\n'))));
+  expect(columns.map(({ name }) => name)).toEqual(['id', 'land', '2024', '2025']);
 });
 
 test('short rows are padded only on request, and long ones never', async () => {

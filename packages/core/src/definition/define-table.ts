@@ -55,7 +55,9 @@ export function defineTable(definition: TableDefinition): Table {
     subject,
     'INVALID_DEFINITION',
   );
-  const columns = Object.entries(given.columns);
+  // JavaScript lists names such as `2025` first, wherever they were written. In a file they usually come last.
+  const isNumber = (name: string): number => Number(/^(?:0|[1-9]\d{0,8})$/.test(name));
+  const columns = Object.entries(given.columns).sort(([left], [right]) => isNumber(left) - isNumber(right));
   const turnedOff = protectionTurnedOff(definition);
 
   const table: Table = {
