@@ -257,7 +257,7 @@ test.each([
     'b.json',
     '{"a":[]}',
     '',
-    'Set --path to the property that holds the array of records, or use --input-format jsonl',
+    "Set --path to the property that holds the array of records, or to '*' if each property of an object is a record, or use --input-format jsonl",
   ],
 ])('advice on %s, case %#, names flags', async (name, content, flags, advice) => {
   const { red, done } = shell({ 'a.csv': people, [name]: content });
