@@ -1,9 +1,10 @@
 import { jsonLines } from '@red/connectors';
-import { defineTable, inMemory } from '@red/core';
+import { defineTable, inMemory, transact, within } from '@red/core';
 import { dropColumn, historise, read, rejects, replayRejects, reverse, verify } from '@red/historisation';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
+import { blocksSomebody } from '../../../test/support/blocks-somebody.js';
 import { effort, seed } from './model/stage.js';
 import { codeOf, counts, day, file, item, itemWith, load, valuesOf } from './support/deliveries.js';
 
@@ -230,6 +231,23 @@ onEveryAdapter('a list that feeds a child table', (open) => {
     const days = await Promise.all([1, 3, 4, 6].map((number) => linesOn(db, number)));
     expect(days).toEqual(['Aw0', 'Ax0 Ay1', 'Ay0', '']);
     expect(await verify(db)).toMatchObject({ ok: true });
+  });
+});
+
+onServer('a late full delivery with a list', (open) => {
+  test('is refused if a later delta commits while it waits, and ends its child at that delta when loaded again', async () => {
+    const db = await open();
+    await loadOrders(db, 1, [orderOf('A', 'x')]);
+    const loadLate = () => loadOrders(db, 2, [orderOf('A', 'xy')]);
+    const [refused] = await transact(db, async (tx) => {
+      await loadOrders(within(db, tx), 3, [orderOf('A', 'x')], { mode: 'delta' });
+      const waiting = codeOf(loadLate());
+      await blocksSomebody(tx);
+      return [waiting];
+    });
+    expect(await refused).toBe('TRANSACTION_CONFLICT');
+    await loadLate();
+    expect([await linesOn(db, 2), await linesOn(db, 3)]).toEqual(['Ax0 Ay1', 'Ax0']);
   });
 });
 

@@ -34,6 +34,7 @@ import { RecordReader } from './parse/record-reader.js';
 import type { ReadRecord } from './parse/row-record.js';
 import { withChildResults } from './plan/child-plans.js';
 import type { LoadPlan } from './plan/load-plan.js';
+import { refuseUnplannedLateness } from './receive/receive-children.js';
 import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
 import { openFingerprints } from './skip/fingerprints.js';
 import { skipKnownRows, skipUnchanged } from './skip/skip-unchanged.js';
@@ -72,6 +73,7 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
   withRecheck(tx, async () => {
     // 2. Admit: a file that is loaded already is refused, skipped or replaced. Each other load gets its stamp.
     const { admitted, skipped } = await admitFiles(tx, loads, prepared);
+    await refuseUnplannedLateness(tx, loads);
     const results = new Map<number, LoadResult>();
     for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));
     async function end(

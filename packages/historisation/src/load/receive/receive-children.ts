@@ -1,4 +1,4 @@
-import { type Database, transact } from '@red/core';
+import { type Database, RedError, type Transaction, transact } from '@red/core';
 import { foldName } from '@red/core/internal';
 import { ChildRecords, inheritedFields } from '../../delivery/child-records.js';
 import type { Delivery } from '../../delivery/delivery.js';
@@ -26,7 +26,8 @@ export async function receiveChildren(
   opened: (delivery: Delivery) => void,
 ): Promise<ReceivedLoad[]> {
   const { children, mode } = parent.plan;
-  const isLate = children.length > 0 && mode === 'full' && (await hasLaterDeltas(db, parent.plan));
+  const mayBeLate = children.length > 0 && mode === 'full';
+  const isLate = mayBeLate && (await transact(db, (tx) => hasLaterDeltas(tx, parent.plan)));
   const loads: ReceivedLoad[] = [];
   for (const child of children) {
     const load = await receiveChild(parent, index, child, optionsOf);
@@ -39,13 +40,28 @@ export async function receiveChildren(
   return loads;
 }
 
-function hasLaterDeltas(db: Database, { table, domain, date }: LoadPlan): Promise<boolean> {
-  return transact(db, async (tx) => {
-    const stored = await storageOf(tx).catalog.definition(table.name);
-    const touched =
-      stored && (await storageOf(tx).table(stored).control.touchedKeys({ domain, deltasAfter: date }));
-    return touched !== undefined && touched.length > 0;
-  });
+async function hasLaterDeltas(tx: Transaction, { table, domain, date }: LoadPlan): Promise<boolean> {
+  const stored = await storageOf(tx).catalog.definition(table.name);
+  const touched =
+    stored && (await storageOf(tx).table(stored).control.touchedKeys({ domain, deltasAfter: date }));
+  return touched !== undefined && touched.length > 0;
+}
+
+/** Call it under the tables' locks. A later delta may have committed since the loads of the children were planned. */
+export async function refuseUnplannedLateness(
+  tx: Transaction,
+  loads: readonly ReceivedLoad[],
+): Promise<void> {
+  for (const [index, { plan }] of loads.entries()) {
+    if (plan.children.length === 0 || plan.mode !== 'full') continue;
+    const hasFollowUp = loads.some((load) => load.plan.parent?.index === index && !load.childRecords);
+    if (hasFollowUp || !(await hasLaterDeltas(tx, plan))) continue;
+    throw new RedError(
+      'TRANSACTION_CONFLICT',
+      `${plan.subject} has child tables, and a delta of a later date was loaded while it was being read. History is unchanged. Load it again.`,
+      { details: { transient: true } },
+    );
+  }
 }
 
 /**
