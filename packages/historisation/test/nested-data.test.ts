@@ -1,4 +1,4 @@
-import { jsonLines } from '@red/connectors';
+import { json, jsonLines } from '@red/connectors';
 import { defineTable, inMemory, transact, within } from '@red/core';
 import { dropColumn, historise, read, rejects, replayRejects, reverse, verify } from '@red/historisation';
 import fc from 'fast-check';
@@ -66,6 +66,17 @@ describe('a path in `from`', () => {
     expect(await read(db, place, { where: { lat: 52.5 } })).toHaveLength(4);
     await dropColumn(db, place, 'note');
     expect(JSON.stringify(await rejects(db, place, { replayed: true }))).not.toContain('secret');
+  });
+
+  test.each([
+    ['JSON Lines', lines],
+    ['JSON', (records) => json(Buffer.from(JSON.stringify(records)))],
+  ])('does not guess at "1.234" beside a decimal comma, in %s', async (_, source) => {
+    const db = inMemory();
+    const records = ['1,5', '1.234', '2'].map((lon, id) => feature(`${id}`, { coordinates: [lon, 0] }));
+    await historise(db, place, source(records));
+    expect((await read(db, place)).map(({ lon }) => lon)).toEqual([1.5, 2]);
+    expect(await rejects(db, place)).toMatchObject([{ column: 'lon', code: 'AMBIGUOUS_VALUE' }]);
   });
 
   test('is missing if no record has it, and other fields are unknown as ever', async () => {

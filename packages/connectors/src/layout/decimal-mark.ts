@@ -52,9 +52,11 @@ const mayContradict = /,\d|\.\d{3}/;
 
 const groupedByPoints = /\.\d{3}\./;
 
-/** Whether the value is a number such as `1,5`, `1,234` or `1.234.567`, in a file where `1.234` may then be a whole number. */
+/** Whether the value is or contains a number such as `1,5`, `1,234` or `1.234.567`. Beside that, `1.234` may be a whole number. */
 export function suggestsDecimalComma(value: unknown): boolean {
-  return typeof value === 'string' && mayContradict.test(value) && /^comma/.test(hintOf(value) ?? '');
+  if (typeof value === 'string') return mayContradict.test(value) && /^comma/.test(hintOf(value) ?? '');
+  if (typeof value !== 'object' || value === null) return false;
+  return (Array.isArray(value) ? value : Object.values(value)).some(suggestsDecimalComma);
 }
 
 /**

@@ -51,7 +51,7 @@ export async function xmlExtract(
 
   function textOf(values: unknown[]): string {
     const text = recordText(values, missing === undefined);
-    if (!valueFormat.decimalMark && text.includes(',') && hasDecimalComma(values))
+    if (!valueFormat.decimalMark && text.includes(',') && suggestsDecimalComma(values))
       valueFormat.decimalMark = 'unknown';
     return text;
   }
@@ -101,12 +101,6 @@ export async function xmlExtract(
     checksum: content.checksum,
     close: content.close,
   };
-}
-
-function hasDecimalComma(value: unknown): boolean {
-  if (typeof value === 'string') return value.includes(',') && suggestsDecimalComma(value);
-  if (typeof value !== 'object' || value === null) return false;
-  return (Array.isArray(value) ? value : Object.values(value)).some(hasDecimalComma);
 }
 
 function parse(parser: XmlParser, chunk: Chunk, { fileName }: XmlFile): Buffer {
