@@ -209,6 +209,21 @@ const cases = {
     columns: { 'v 2': 'text' },
     flags: '--repeated-names number',
   }),
+  'option shortRows': {
+    async library(find) {
+      const [db, bytes, notes] = [inMemory(), Buffer.from('id,v\n1,a\n2\n3,c\n'), []];
+      await inferTable(csv(bytes), { key: ['id'], onNote: (note) => notes.push(note) });
+      const { name, value } = find(notes[0]);
+      await historise(db, table, csv(bytes, { [name]: value }));
+      expect((await read(db, table))[1]).toEqual({ id: '2', v: null });
+    },
+    async command() {
+      const { done, json } = shell({ 'a.csv': 'id,v\n1,a\n2\n3,c\n' });
+      expect((await done('infer a.csv --key id')).stderr).toContain('--short-rows pad');
+      await done('load a.csv --table t --key id --short-rows pad');
+      expect((await json('show t'))[1]).toEqual({ id: '2', v: null });
+    },
+  },
   columnFormat: {
     async library(find) {
       const [db, priced] = [inMemory(), tableWith({ v: 'numeric' })];

@@ -5,6 +5,7 @@ import {
   type FieldFinder,
   foldName,
   indexOfEither,
+  limits,
   remedy,
   type SplitFields,
   type ValueFormat,
@@ -53,10 +54,11 @@ const mayContradict = /,\d|\.\d{3}/;
 const groupedByPoints = /\.\d{3}\./;
 
 /** Whether the value is or contains a number such as `1,5`, `1,234` or `1.234.567`. Beside that, `1.234` may be a whole number. */
-export function suggestsDecimalComma(value: unknown): boolean {
+export function suggestsDecimalComma(value: unknown, depth: number = 0): boolean {
   if (typeof value === 'string') return mayContradict.test(value) && /^comma/.test(hintOf(value) ?? '');
-  if (typeof value !== 'object' || value === null) return false;
-  return (Array.isArray(value) ? value : Object.values(value)).some(suggestsDecimalComma);
+  if (typeof value !== 'object' || value === null || depth > limits.jsonDepth) return false;
+  const parts = Array.isArray(value) ? value : Object.values(value);
+  return parts.some((part) => suggestsDecimalComma(part, depth + 1));
 }
 
 /**
