@@ -8,7 +8,13 @@ import { codeCategory, findRuns, getRun, keyDomain } from '@red/registry';
 import { grant, listGrants } from '@red/security-views';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { asSuperuser, onEveryAdapter, onServer, serverUrl } from '../../../test/support/adapters.js';
+import {
+  asSuperuser,
+  citusUrl,
+  onEveryAdapter,
+  onServer,
+  serverUrl,
+} from '../../../test/support/adapters.js';
 import { connectAs, createRole } from '../../../test/support/roles.js';
 import { expenses } from './expenses.js';
 import { analyse, expectForgotten, personal } from './shop.js';
@@ -170,7 +176,8 @@ onServer('a subject of a tracked table who has acted', (open) => {
 });
 
 asSuperuser.onServer('an erased user', (open) => {
-  test("is kept out of the edits of an application's role, which cannot erase", async () => {
+  // A distributed table can have no applications.
+  test.skipIf(citusUrl)("is kept out of the edits of an application's role, which cannot erase", async () => {
     const db = await open();
     const app = await expenses(db);
     const salary = defineTable({
